@@ -1,0 +1,1 @@
+"""RareClassifier: the blend, its calibration and its decision rule."""

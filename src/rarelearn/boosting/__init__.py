@@ -1,0 +1,1 @@
+"""One gradient loop and one adaptive loop; the variants are rules handed to them."""

@@ -1,0 +1,78 @@
+"""The public boundary that every estimator and sampler shares: tables in, a Dataset out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.containers import Table
+from rarelearn.tables.encoding import Encoding, fit_encoding
+from rarelearn.tables.labels import encode_groups, encode_labels, encode_time, encode_weights
+from rarelearn.task import Dataset
+from rarelearn.validation.splitter import Splitter
+
+
+class TableEstimator(BaseEstimator):
+    """Subclasses take these three settings in `__init__`, beside their own."""
+
+    categorical: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _check_settings(self) -> None:
+        """Raise InputError for a setting that is not valid."""
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> tuple[Encoding, Array, Dataset]:
+        """The fitted encoding, the classes, and all the rows, those of no weight included."""
+        self._check_settings()
+        n_threads = thread_count(self.n_jobs)
+        encoding, matrix = fit_encoding(X, self.categorical, n_threads)
+        n_rows = len(matrix)
+        classes, codes = encode_labels(y, n_rows)
+        weight = encode_weights(sample_weight, n_rows)
+        if weight is not None:
+            totals = np.bincount(codes, weight)
+            require(
+                totals.all(),
+                f"Every row of class {classes.tolist()[totals.argmin()]!r} has zero sample_weight. "
+                "Drop that class's rows, or give one of them some weight.",
+            )
+        splitter = Splitter(encode_groups(groups, n_rows), encode_time(time, n_rows))
+        validate_data(self, X, skip_check_array=True)
+        data = Dataset(matrix, codes, encoding.n_categories, weight, splitter)
+        return encoding, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
+
+    def _draw_seed(self) -> int:
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31 - 1))
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _check_columns(self, X: Any) -> None:
+        """scikit-learn's rule on column names and counts, skipped where it cannot object."""
+        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if not (plain and X.shape[1:] == (self.n_features_in_,)):
+            if not hasattr(X, "columns"):
+                Table(X)  # Its message for a wrong shape is the more helpful one.
+            validate_data(self, X, reset=False, skip_check_array=True)
+
+
+def without_weightless_rows(data: Dataset) -> Dataset:
+    if data.weight is None or data.weight.all():
+        return data
+    return data.take(np.flatnonzero(data.weight))

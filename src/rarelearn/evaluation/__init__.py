@@ -1,0 +1,1 @@
+"""Comparing methods, evaluating a model and profiling a table."""

@@ -1,0 +1,1 @@
+"""Distances, neighbours, density and clusters. Plain arrays in and out."""

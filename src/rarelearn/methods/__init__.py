@@ -1,0 +1,1 @@
+"""One short file per classifier, and the registry that lists them."""

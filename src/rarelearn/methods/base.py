@@ -1,0 +1,80 @@
+"""The base classes. A method supplies its settings and `fit_task`; the rest is here."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rarelearn.estimator import TableEstimator, without_weightless_rows
+from rarelearn.methods.model import Model, split_into_tasks
+from rarelearn.runtime.arrays import Array, Floats, Matrix
+from rarelearn.runtime.threads import thread_count, thread_map
+from rarelearn.task import Fit, Task
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    """Predicts from `model_`, which holds everything that was learned."""
+
+    model_: Model
+
+    @property
+    def classes_(self) -> Array:
+        return self.model_.classes
+
+    def predict_proba(self, X: Any) -> Floats:
+        """One row of probabilities per row of X, in the order of `classes_`."""
+        matrix, n_threads = self._read_new(X)
+        return self.model_.probabilities(matrix, n_threads)
+
+    def predict(self, X: Any) -> Array:
+        """One label per row of X."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[self.model_.decide(probabilities)]
+
+    def _read_new(self, X: Any) -> tuple[Matrix, int]:
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        self._check_columns(X)
+        n_threads = thread_count(self.n_jobs)
+        return self.model_.encoding.encode(X, n_threads), n_threads
+
+
+class Method(TableClassifier):
+    """A two-class method, extended to any table and any number of classes.
+
+    Its working appears as attributes: as they are for two classes, as one list entry per class
+    for more. Per-row working skips the rows whose `sample_weight` is zero.
+    """
+
+    def fit_task(self, task: Task) -> Fit:
+        raise NotImplementedError
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Learn from a table. `groups` and `time` steer any split that the method makes."""
+        encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
+        tasks, is_rare = split_into_tasks(without_weightless_rows(data), len(classes))
+        threads_each = max(1, data.n_threads // len(tasks))
+        fits = thread_map(
+            lambda task: self.fit_task(replace(task, n_threads=threads_each)), tasks, data.n_threads
+        )
+        self._keep(Model(encoding, classes, tuple(fit.scorer for fit in fits), is_rare), fits)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Log-odds: of `classes_[1]` for two classes, otherwise of each class against the rest."""
+        matrix, n_threads = self._read_new(X)
+        return squeeze_two_classes(self.model_.logits(matrix, n_threads))
+
+    def _keep(self, model: Model, fits: list[Fit]) -> None:
+        self.model_ = model
+        for name in fits[0].working:
+            values = [fit.working[name] for fit in fits]
+            setattr(self, f"{name}_", values[0] if len(fits) == 1 else values)
+
+
+def squeeze_two_classes(logits: Floats) -> Floats:
+    return np.ascontiguousarray(logits[:, 0]) if logits.shape[1] == 1 else logits

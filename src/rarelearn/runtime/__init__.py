@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, array types, kernels, threads and progress."""

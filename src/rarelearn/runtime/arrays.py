@@ -1,0 +1,27 @@
+"""Array types. Numba compiles once per dtype, so each kind of quantity has exactly one.
+
+The model file checks a loaded array against the alias that its field is annotated with.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+# An encoded table, rows by columns: float32 or float64 as the user gave it, in C or Fortran order,
+# and maybe read-only, because it is not copied. A gap is NaN and a category is its code.
+Matrix = NDArray[Any]
+Floats = NDArray[np.float64]
+# Per-row scores and standardised coordinates: twice the rows per vector instruction.
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+# Node and column numbers inside fitted models.
+Int32s = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
+Bools = NDArray[np.bool_]
+
+
+def sigmoid(logits: Array) -> Floats:
+    # Not SciPy's expit: importing it would add a third to the start of `rarelearn predict`.
+    return 1.0 / (1.0 + np.exp(-np.maximum(logits, -700.0, dtype=np.float64)))

@@ -1,0 +1,96 @@
+"""One thread pool for the process. Work is cut by the data, so results ignore the thread count."""
+
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any, TypeVar
+
+from rarelearn.runtime.errors import check_integer, require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_THREADS = 256
+_stop_signals: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar(
+    "stop_signals", default=()
+)
+
+
+@cache
+def shared_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="rarelearn")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not its threads.
+    os.register_at_fork(after_in_child=shared_pool.cache_clear)
+
+
+@cache
+def _core_count() -> int:
+    from joblib import cpu_count  # Slow to import, but it knows a container's quota.
+
+    # joblib sets this in its worker processes, so that together they do not oversubscribe.
+    share = os.environ.get("NUMBA_NUM_THREADS", "")
+    return min(cpu_count(), int(share)) if share.isdecimal() else cpu_count()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean all cores, -2 all but one, and so on."""
+    if n_jobs is None:
+        return _core_count()
+    check_integer("n_jobs", n_jobs, -_MAX_THREADS, _MAX_THREADS)
+    require(n_jobs != 0, "n_jobs=0 is not valid; use a number of threads, or None for all cores.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _core_count() + 1 + int(n_jobs))
+
+
+def checkpoint() -> None:
+    """Long loops call this, so that a worker stops soon after Ctrl-C or a sibling's failure."""
+    if any(signal.is_set() for signal in _stop_signals.get()):
+        raise CancelledError
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """Ordered results. The caller works too, so nested maps cannot starve each other."""
+    jobs = list(enumerate(items))[::-1]
+    results: list[Any] = [None] * len(jobs)
+    stop = threading.Event()
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        _stop_signals.set((*_stop_signals.get(), stop))
+        try:
+            while job := next(pending, None):
+                checkpoint()
+                results[job[0]] = function(job[1])
+        except BaseException as failure:
+            failures.append(failure)
+            stop.set()
+
+    pending = reversed(jobs)
+    helpers = [
+        shared_pool().submit(contextvars.copy_context().run, drain)
+        for _ in range(min(n_threads, len(jobs)) - 1)
+    ]
+    try:
+        contextvars.copy_context().run(drain)
+        wait([helper for helper in helpers if not helper.cancel()])
+    finally:
+        stop.set()
+    if failures:
+        raise failures[0]
+    return results
+
+
+def map_blocks(
+    function: Callable[[int, int], Result], n_rows: int, block_rows: int, n_threads: int
+) -> list[Result]:
+    """Call `function(start, stop)` on consecutive blocks of rows."""
+    if n_rows <= block_rows:
+        return [function(0, n_rows)]
+    starts = range(0, n_rows, block_rows)
+    return thread_map(lambda at: function(at, min(at + block_rows, n_rows)), starts, n_threads)

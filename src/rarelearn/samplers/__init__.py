@@ -1,0 +1,1 @@
+"""Resamplers that return the kind of table they were given."""

@@ -1,0 +1,1 @@
+"""Files and frames to arrays: column kinds, gaps, categories, dates and labels."""

@@ -1,0 +1,145 @@
+"""Labels of any type to class numbers, and the other per-row inputs."""
+
+import warnings
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from rarelearn.runtime.arrays import Array, Floats, Ints
+from rarelearn.runtime.errors import InputError, require
+from rarelearn.tables.columns import Column, declared_kind, factorize, is_gap, to_numbers
+from rarelearn.tables.limits import MAX_CLASSES
+from rarelearn.tables.values import infer_kind, to_number
+
+# With more classes than this, a target whose typical class has one or two rows is an id.
+_FEW_CLASSES = 20
+
+
+def as_column(values: Any, n_rows: int, name: str) -> Column:
+    column = nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(column, nw.Series):
+        column = np.asarray(values)
+        if column.dtype.kind == "U" and not isinstance(values, np.ndarray):
+            column = np.asarray(values, dtype=object)  # Or a gap would become the text "nan".
+    require(
+        tuple(column.shape) == (n_rows,),
+        f"{name} has shape {tuple(column.shape)}, but X has {n_rows} rows. Give one value per row.",
+    )
+    return column
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
+    """The sorted distinct labels, and each row's position among them."""
+    require(y is not None, "This estimator requires y to be passed, but the target y is None.")
+    if len(np.shape(y) if isinstance(y, list) else getattr(y, "shape", ())) == 2:
+        y = _only_column(np.asarray(y))
+    column = as_column(y, n_rows, "y")
+    if declared_kind(column.dtype) in ("number", "boolean"):
+        numbers = column if isinstance(column, np.ndarray) else column.to_numpy()
+        if numbers.dtype.kind in "biu" and (found := _small_integers(numbers)):
+            return found
+    codes, values = factorize(column, "y")
+    missing = np.array([*map(is_gap, values), True])[codes].sum()
+    require(not missing, f"y has {missing} missing labels (NaN or None). Drop or label those rows.")
+    try:
+        order = sorted(range(len(values)), key=values.__getitem__)
+    except TypeError as error:
+        raise InputError("y mixes text with other types. Convert it to one type.") from error
+    classes = np.array([values[at] for at in order])
+    require(
+        classes.dtype.kind != "f" or (np.isfinite(classes) & (classes == classes.round())).all(),
+        "Unknown label type: continuous. The target must hold classes, not measurements or "
+        "infinity; name another column, or turn this one into classes with a threshold.",
+    )
+    return classes, np.argsort(order)[codes]
+
+
+def encode_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
+    """`read_labels` for training, where there must be two classes and not too many."""
+    classes, codes = read_labels(y, n_rows)
+    require(
+        len(classes) > 1,
+        f"The target has only one class, {classes.tolist()[0]!r}. Give rows of at least two.",
+    )
+    id_like = len(classes) > _FEW_CLASSES and 2 * len(classes) > n_rows
+    require(
+        len(classes) <= MAX_CLASSES and not id_like,
+        f"The target has {len(classes):,} distinct values in {n_rows:,} rows, so it looks like an "
+        f"id or a measurement. Name the column that holds the class (at most {MAX_CLASSES:,}).",
+    )
+    return classes, codes
+
+
+def class_position(classes: Array, label: Any, parameter: str) -> int:
+    known = classes.tolist()
+    require(label in known, f"{parameter} names {label!r}, but the classes are {known}.")
+    return known.index(label)
+
+
+def encode_amounts(values: Any, n_rows: int, name: str) -> Floats:
+    """Per-row weights or costs: finite and not negative."""
+    column = as_column(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, name)
+    problem = f"{name} must hold finite numbers of zero or more, with no gaps."
+    try:
+        amounts = np.ascontiguousarray(to_numbers(column))
+    except (TypeError, ValueError) as error:
+        raise InputError(problem) from error
+    require(np.isfinite(amounts).all() and amounts.min() >= 0, problem)
+    return amounts
+
+
+def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = encode_amounts(sample_weight, n_rows, "sample_weight")
+    require(weights.any(), "Every sample_weight is zero; at least one weight must be above zero.")
+    return weights
+
+
+def encode_groups(groups: Any, n_rows: int) -> Ints | None:
+    """Group numbers in order of first appearance. A row with no group is one of its own."""
+    if groups is None:
+        return None
+    codes, values = factorize(as_column(groups, n_rows, "groups"), "groups")
+    alone = np.array([*map(is_gap, values), True])[codes]
+    keys = np.where(alone, len(values) + np.arange(n_rows), codes)
+    _, first_rows, positions = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_rows))[positions]
+
+
+def encode_time(time: Any, n_rows: int) -> Floats | None:
+    """Numbers as they are, dates as seconds."""
+    if time is None:
+        return None
+    column = as_column(time, n_rows, "time")
+    if declared_kind(column.dtype) in ("number", "date"):
+        moments = to_numbers(column)
+    else:
+        codes, values = factorize(column, "time")
+        kind = infer_kind(values, typed=False)
+        require(kind in ("number", "date"), "time must hold dates or numbers. Convert it first.")
+        moments = np.array([*(to_number(value, kind, "time") for value in values), np.nan])[codes]
+    require(np.isfinite(moments).all(), "time has gaps. Give every row a time, or drop the row.")
+    return moments
+
+
+def _only_column(y: Array) -> Array:
+    from sklearn.exceptions import DataConversionWarning
+
+    require(y.shape[1] == 1, f"y has {y.shape[1]} columns. Give one column of labels.")
+    message = "A column-vector y was passed when a 1d array was expected."
+    warnings.warn(message, DataConversionWarning, stacklevel=2)
+    return y[:, 0]
+
+
+def _small_integers(labels: Array) -> tuple[Array, Ints] | None:
+    """Counting, where it applies, is many times faster than the sort in `np.unique`."""
+    low, high = int(labels.min()), int(labels.max())
+    if max(abs(low), abs(high)) > MAX_CLASSES:
+        return None
+    offsets = np.subtract(labels, low, dtype=np.int64, casting="unsafe")
+    if high - low <= 1:
+        return np.arange(low, high + 1).astype(labels.dtype), offsets
+    present = np.bincount(offsets) > 0
+    return (np.flatnonzero(present) + low).astype(labels.dtype), (present.cumsum() - 1)[offsets]

@@ -1,0 +1,67 @@
+"""What a method is given to learn from, and what it gives back."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Matrix
+from rarelearn.validation.splitter import Splitter
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Encoded rows with their classes. Every class has a row, and every weight is above zero."""
+
+    X: Matrix
+    # Class numbers from 0.
+    y: Array
+    # Per column; 0 marks one that is not a category.
+    n_categories: Ints
+    # None when the user gave none.
+    weight: Floats | None = None
+    splitter: Splitter = field(default_factory=Splitter)
+    seed: int = 0
+    n_threads: int = 1
+
+    def take(self, rows: Array) -> Self:
+        weight = None if self.weight is None else self.weight[rows]
+        splitter = self.splitter.take(rows)
+        return replace(self, X=self.X[rows], y=self.y[rows], weight=weight, splitter=splitter)
+
+    def weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """A stream that depends on the seed and the given numbers alone."""
+        return np.random.default_rng([self.seed, *purpose])
+
+    def against_rest(self, label: int) -> tuple["Task", bool]:
+        """One class against the others, and whether that class is the smaller side."""
+        inside = self.y == label
+        is_rare = 2 * np.count_nonzero(inside) <= len(inside)
+        return Task(**vars(self) | {"y": inside if is_rare else ~inside}), bool(is_rare)
+
+
+@dataclass(frozen=True)
+class Task(Dataset):
+    """A two-class problem. `y` is true for the rare rows."""
+
+    y: Bools
+
+
+class Scorer(Protocol):
+    """A fitted two-class model: a frozen dataclass of plain arrays, numbers and other scorers."""
+
+    def score(self, X: Matrix, n_threads: int) -> Floats:
+        """Each encoded row's finite log-odds of being rare. It ignores the other rows in X."""
+
+    def check(self, n_categories: Ints) -> None:
+        """Raise InputError unless `score` is safe on such a table. Called on every loaded model."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    scorer: Scorer
+    # Arrays and numbers that show how the method got there; `name` becomes the attribute `name_`.
+    working: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The tree engine: binning, growing and scoring. Plain arrays in and out."""

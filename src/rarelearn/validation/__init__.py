@@ -1,0 +1,1 @@
+"""Metrics, intervals and the one fold splitter. Plain arrays in and out."""

@@ -1,0 +1,100 @@
+"""The one splitter. Every split of rows goes through it, so groups and time are never lost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarelearn.runtime.arrays import Array, Floats, Ints
+
+# The rows to train on, and the rows to score.
+Fold = tuple[Ints, Ints]
+
+# Time-ordered folds keep this share of the rare rows for the first fold to train on.
+_FIRST_TRAINING_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Stratified folds that keep each group whole and, given times, never train on the future.
+
+    With times, `gap` drops the training rows that lie that close before the scored ones. Groups
+    then only keep a scored row's relatives out of its training rows.
+    """
+
+    groups: Ints | None = None
+    time: Floats | None = None
+    gap: float = 0.0
+
+    def take(self, rows: Array) -> "Splitter":
+        groups = None if self.groups is None else self.groups[rows]
+        return Splitter(groups, None if self.time is None else self.time[rows], self.gap)
+
+    def folds(self, y: Array, n_folds: int, seed: int) -> list[Fold]:
+        """Up to `n_folds` folds: fewer if a class is small, none if it cannot be split at all.
+
+        Every fold trains on every class.
+        """
+        fold_of = self._assign(y, n_folds, seed)
+        folds = (self._fold(fold_of, number) for number in range(fold_of.max() + 1))
+        n_classes = np.count_nonzero(np.bincount(y))
+        return [
+            (train, test)
+            for train, test in folds
+            if len(test) and np.count_nonzero(np.bincount(y[train])) == n_classes
+        ]
+
+    def holdout(self, y: Array, share: float, seed: int) -> Ints:
+        """About `share` of each class, to score a model of the other rows. May be empty."""
+        if self.time is not None:
+            return np.flatnonzero(self.time >= np.quantile(self.time[_rarest(y)], 1 - share))
+        if self.groups is not None:
+            return np.flatnonzero(self._assign(y, round(1 / share), seed) == 0)
+        # Every k-th row of each class from a random start: stratified, with no shuffle to pay for.
+        rng = np.random.default_rng(seed)
+        held = []
+        for label in range(int(y.max()) + 1):
+            rows = np.flatnonzero(y == label)
+            strata = np.arange(int(len(rows) * share))
+            held.append(rows[((strata + rng.random(len(strata))) / share).astype(np.int64)])
+        return np.concatenate(held)
+
+    def _assign(self, y: Array, n_folds: int, seed: int) -> Ints:
+        """Each row's fold; -1 for the oldest rows, which are only ever trained on."""
+        counts = np.bincount(y)
+        n_folds = max(2, min(n_folds, counts[counts > 0].min()))
+        if self.time is not None:
+            shares = np.linspace(_FIRST_TRAINING_SHARE, 1, n_folds, endpoint=False)
+            starts = np.unique(np.quantile(self.time[_rarest(y)], shares, method="higher"))
+            return np.searchsorted(starts, self.time, side="right") - 1
+        rng = np.random.default_rng(seed)
+        rarity = np.argsort(np.argsort(counts, kind="stable")).astype(np.int16)[y.astype(np.intp)]
+        if self.groups is None:
+            return _deal(rarity, n_folds, rng)
+        _, group_of = np.unique(self.groups, return_inverse=True)
+        rarest = np.full(group_of.max() + 1, len(counts), dtype=np.int16)
+        np.minimum.at(rarest, group_of, rarity)
+        # Groups are dealt by their rarest class, those with most of it first.
+        held = np.bincount(group_of, rarity == rarest[group_of]).astype(np.int64)
+        return _deal(rarest * (held.max() + 1) - held, n_folds, rng)[group_of]
+
+    def _fold(self, fold_of: Ints, number: int) -> Fold:
+        scored = fold_of == number
+        if self.time is None or not scored.any():
+            return np.flatnonzero(~scored), np.flatnonzero(scored)
+        trained = self.time < self.time[scored].min() - self.gap
+        if self.groups is not None:
+            trained &= ~np.isin(self.groups, self.groups[scored])
+        return np.flatnonzero(trained), np.flatnonzero(scored)
+
+
+def _rarest(y: Array) -> Array:
+    counts = np.bincount(y)
+    return y == np.where(counts > 0, counts, len(y) + 1).argmin()
+
+
+def _deal(keys: Array, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Deal items out like cards, in the order of their keys, with ties shuffled."""
+    shuffled = rng.permutation(len(keys))
+    fold_of = np.empty(len(keys), dtype=np.int64)
+    fold_of[shuffled[np.argsort(keys[shuffled], kind="stable")]] = np.arange(len(keys)) % n_folds
+    return fold_of
