@@ -49,6 +49,17 @@ class Task(Dataset):
 
     y: Bools
 
+    def log_odds(self) -> float:
+        """Of the rare class, by weight."""
+        if self.weight is None:
+            n_rare = np.count_nonzero(self.y)
+            return float(np.log(n_rare / (len(self.y) - n_rare)))
+        return float(np.log(self.weight[self.y].sum() / self.weight[~self.y].sum()))
+
+    def sides(self) -> tuple[Ints, Ints]:
+        """The rare rows and the common rows."""
+        return np.flatnonzero(self.y), np.flatnonzero(~self.y)
+
 
 class Scorer(Protocol):
     """A fitted two-class model: a frozen dataclass of plain arrays, numbers and other scorers."""

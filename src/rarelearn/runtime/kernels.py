@@ -25,9 +25,14 @@ def vector_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, fastmath=_VECTOR_MATH)
 
 
-def inner_kernel(function: Callable[..., Any]) -> Any:
+def inner_kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A step that only kernels call. It compiles faster, as it needs no Python entry point."""
-    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(function, **options)
+
+
+def inner_vector_kernel(function: Callable[..., Any]) -> Any:
+    return inner_kernel(function, fastmath=_VECTOR_MATH)
 
 
 @inner_kernel
@@ -63,3 +68,11 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())
+
+
+def flat_view(X: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """A matrix as read-only cells with row and column steps, so that every layout compiles alike."""
+    X = X if X.flags.forc else np.ascontiguousarray(X)
+    cells = X.ravel(order="K")
+    cells.flags.writeable = False
+    return (cells, X.shape[1], 1) if X.flags.c_contiguous else (cells, 1, X.shape[0])

@@ -94,3 +94,11 @@ def map_blocks(
         return [function(0, n_rows)]
     starts = range(0, n_rows, block_rows)
     return thread_map(lambda at: function(at, min(at + block_rows, n_rows)), starts, n_threads)
+
+
+def interruptible(function: Callable[[], Result]) -> Result:
+    """Wait for a long library call on another thread, so that Ctrl-C need not wait for it."""
+    future = shared_pool().submit(function)
+    while not wait([future], timeout=0.1).done:
+        checkpoint()
+    return future.result()

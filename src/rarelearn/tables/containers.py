@@ -9,7 +9,7 @@ import numpy as np
 from rarelearn.runtime.arrays import Matrix
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.columns import Column
-from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE
+from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE, free_memory
 
 
 class Table:
@@ -77,12 +77,10 @@ def _open(X: Any) -> Any:
 
 
 def _densify(sparse: Any) -> Matrix:
-    import psutil
-
     _check_shape(sparse.shape)
     needed = 8 * sparse.shape[0] * sparse.shape[1]
     require(
-        needed <= MAX_DENSE_SHARE * psutil.virtual_memory().available,
+        needed <= MAX_DENSE_SHARE * free_memory(),
         f"This sparse matrix would take {needed / 1e9:.1f} GB when dense, too much for the free "
         "memory. Pass categories as columns instead of one-hot, or reduce it with TruncatedSVD.",
     )

@@ -22,7 +22,7 @@ from rarelearn.tables.columns import (
 )
 from rarelearn.tables.containers import Table
 from rarelearn.tables.limits import MAX_CATEGORIES
-from rarelearn.tables.values import infer_kind, to_number
+from rarelearn.tables.values import infer_kind, loose_spelling, to_number
 
 _BLOCK_CELLS = 1 << 20
 # Below this many rows, handing columns to threads costs more than it saves.
@@ -61,11 +61,11 @@ class ColumnEncoding:
         return {name: code for code, name in enumerate(self.categories)}
 
     @cached_property
-    def caseless_codes(self) -> dict[str, float]:
-        """For unseen spellings. Where two categories differ only in case, neither is chosen."""
+    def loose_codes(self) -> dict[str, float]:
+        """For unseen spellings. Where two categories share a loose spelling, neither is chosen."""
         codes: dict[str, float] = {}
         for code, name in enumerate(self.categories):
-            key = name.strip().casefold()
+            key = loose_spelling(name)
             codes[key] = np.nan if key in codes else code
         return codes
 
@@ -74,7 +74,7 @@ class ColumnEncoding:
             return np.nan
         name = category_name(value)
         code = self.codes.get(name)
-        return self.caseless_codes.get(name.strip().casefold(), np.nan) if code is None else code
+        return self.loose_codes.get(loose_spelling(name), np.nan) if code is None else code
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,28 @@ import numpy as np
 from rarelearn.runtime.errors import InputError
 from rarelearn.tables.columns import Kind, is_gap
 
-# In a column of numbers or dates, these mean "no value" in any letter case.
-GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<null>", "none", "?", "-", "."})
+# These mean "no value" in any column of a file, in any letter case.
+CERTAIN_GAP_WORDS = frozenset(
+    {"", "n/a", "nan", "null", "<null>", "<na>", "\\n", "?"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+)
+# In a column of numbers or dates, so do these. In text they can be real: NA is Namibia.
+GAP_WORDS = CERTAIN_GAP_WORDS | {
+    "na",
+    "nat",
+    "n.a.",
+    "none",
+    "nil",
+    "missing",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _NUMERAL = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"0*([1-9]\d*|0)(\.0*)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
@@ -51,6 +69,12 @@ def to_number(value: Any, kind: Kind, name: str) -> float:
             f"Column {name!r} held a {kind} in each row when the model was fitted, "
             f"but here it has {value!r}. Correct or empty that cell."
         ) from error
+
+
+def loose_spelling(text: str) -> str:
+    """What survives retyping or a spreadsheet: not case, outer spaces, nor the zeros of 007.0."""
+    key = text.strip().casefold()
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def _is_blank(value: Any) -> bool:

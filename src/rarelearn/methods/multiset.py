@@ -1,0 +1,191 @@
+"""Multi-set boosting (Jing, Dou and Chen, patent application, 2023)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rarelearn.boosting.gradient import Batch, boost
+from rarelearn.boosting.rows import LocalRows, Sample, Shard, make_shards
+from rarelearn.geometry.distances import closest
+from rarelearn.geometry.kmeans import calinski_harabasz, compact, kmeans
+from rarelearn.geometry.neighbours import nearest
+from rarelearn.geometry.sampling import (
+    SAMPLE_SIZE,
+    apportion,
+    check_sample_size,
+    pool_rows,
+    positions_in,
+    reference_rows,
+)
+from rarelearn.geometry.space import fit_space
+from rarelearn.methods.base import Method
+from rarelearn.runtime.arrays import Floats, Ints, Singles
+from rarelearn.runtime.errors import check_choice, check_integer, check_number
+from rarelearn.runtime.threads import thread_map
+from rarelearn.task import Fit, Task
+from rarelearn.trees.binning import fit_features
+from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.ensemble import MAX_DEPTH, TreeEnsemble
+from rarelearn.trees.growing import Grower, TreeSettings
+
+_CLUSTER_COUNTS = range(3, 9)
+_POOL_PER_RARE_ROW = 4
+_MAX_BINS, _FEATURE_SHARE, _L2 = 63, 0.5, 1.0
+
+
+class MultiSetBoostClassifier(Method):
+    """Gradient boosting with one tree per balanced subset, drawn by density within clusters.
+
+    Parameters
+    ----------
+    n_estimators : subsets, and so trees.
+    learning_rate, max_depth : as in any gradient booster.
+    n_neighbors : the source's v, the neighbours that a density is measured over.
+    alpha : the weight of a row's density in its cluster, against its nearness to the rare class.
+    step : "leaf" takes a Newton step per leaf; "tree" the source's one weight per tree.
+    sample_size : steps are exact up to this many rows a class; None makes them always so.
+    categorical, random_state, n_jobs : as in RareBoostClassifier.
+
+    Attributes
+    ----------
+    pool_ : the common rows that subsets are drawn from.
+    clusters_, sampling_weights_ : per row of the pool. Weights add up to 1 within a cluster.
+    quotas_ : the rows that each cluster gives to a subset.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        learning_rate: float = 0.1,
+        max_depth: int = 6,
+        n_neighbors: int = 5,
+        alpha: float = 0.5,
+        step: str = "leaf",
+        sample_size: int | None = SAMPLE_SIZE,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.step = step
+        self.sample_size = sample_size
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _check_settings(self) -> None:
+        check_integer("n_estimators", self.n_estimators, 1)
+        check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
+        check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)
+        check_integer("n_neighbors", self.n_neighbors, 1)
+        check_number("alpha", self.alpha, 0, 1)
+        check_choice("step", self.step, ["leaf", "tree"])
+        check_sample_size(self.sample_size)
+
+    def fit_task(self, task: Task) -> Fit:
+        rare, common = task.sides()
+        needed = _POOL_PER_RARE_ROW * len(rare)
+        pool = common[pool_rows(len(common), needed, self.sample_size, task.rng(2))]
+        kept = task.take(np.concatenate([rare, pool]))
+        points = fit_space(task.X, task.n_categories, task.n_threads).transform(
+            kept.X, task.n_threads
+        )
+        clusters, weights = self._cluster_and_weigh(points[: len(rare)], points[len(rare) :], task)
+        quotas = apportion(np.bincount(clusters), len(rare))
+        subsets = _Subsets(len(rare), clusters, weights, quotas, task.rng(4))
+        working = {
+            "pool": pool,
+            "clusters": clusters,
+            "sampling_weights": weights,
+            "quotas": quotas,
+        }
+        return Fit(self._boost(kept, subsets), working)
+
+    def _cluster_and_weigh(self, rare: Singles, common: Singles, task: Task) -> tuple[Ints, Floats]:
+        references = reference_rows(len(common), self.sample_size, task.rng(3))
+        clusters = _cluster(common, references, task)
+        rare = rare[reference_rows(len(rare), self.sample_size, task.rng(5))]
+        to_rare = nearest(common, rare, self.n_neighbors, task.n_threads)[1].mean(
+            axis=1, dtype=float
+        )
+        is_reference = positions_in(references, len(common)) >= 0
+        weights = np.empty(len(common))
+        for cluster in range(clusters.max() + 1):
+            rows = np.flatnonzero(clusters == cluster)
+            own, points = np.flatnonzero(is_reference[rows]), common[rows]
+            places = positions_in(own, len(rows))
+            to_own = nearest(points, points[own], self.n_neighbors, task.n_threads, own=places)[1]
+            weights[rows] = self.alpha * _closeness(to_own.sum(axis=1, dtype=float))
+            weights[rows] += (1 - self.alpha) * _closeness(to_rare[rows])
+        return clusters, weights
+
+    def _boost(self, task: Task, subsets: "_Subsets") -> TreeEnsemble:
+        if task.weight is not None:  # Within each class, so that subsets stay balanced.
+            means = np.bincount(task.y, task.weight) / np.bincount(task.y)
+            task = replace(task, weight=task.weight / means[task.y.astype(int)])
+        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        features = fit_features(task, _MAX_BINS, folds)
+        one_shard = make_shards(
+            features.binning, task.X, task.y, folds, task.weight, task.n_threads, 0, len(task.y)
+        )
+        batch = Batch(subsets, 1, self.learning_rate, _L2, one_step_per_tree=self.step == "tree")
+        settings = TreeSettings(self.max_depth, feature_share=_FEATURE_SHARE)
+        plan, grower = _Repeat(batch, self.n_estimators), Grower(features, settings, task.n_threads)
+        trees = boost(LocalRows(one_shard, 1), plan, grower, task.seed)
+        return TreeEnsemble.pruned(features.binning, trees, plan.start)
+
+
+def _cluster(points: Singles, references: Ints, task: Task) -> Ints:
+    """k-means at the k with the highest Calinski-Harabasz index."""
+    sample = points[references]
+    tried = thread_map(lambda k: kmeans(sample, k, task.rng(6, k)), _CLUSTER_COUNTS, task.n_threads)
+    centres, labels = max(tried, key=lambda found: calinski_harabasz(sample, *found))
+    return (
+        labels if len(sample) == len(points) else compact(closest(points, centres, task.n_threads))
+    )
+
+
+def _closeness(distances: Floats) -> Floats:
+    """Shares of inverse distance. The added tenth stops repeated rows from taking everything."""
+    inverse = 1 / (distances + (distances.mean() / 10 or 1.0))
+    return inverse / inverse.sum()
+
+
+class _Subsets:
+    """All the rare rows, which come first, and each cluster's quota by roulette."""
+
+    def __init__(
+        self, n_rare: int, clusters: Ints, weights: Floats, quotas: Ints, rng: np.random.Generator
+    ) -> None:
+        self._rare, self._rng = np.arange(n_rare), rng
+        order = np.argsort(clusters, kind="stable")
+        self._common = n_rare + order
+        # Each cluster's weights add up to 1, so cluster c fills [c, c + 1) of one long wheel.
+        self._wheel = weights[order].cumsum()[:-1]
+        self._offsets = np.repeat(np.arange(len(quotas)), quotas)
+
+    def __call__(self, shard: Shard) -> tuple[Ints, Singles]:
+        spins = np.sort(self._offsets + self._rng.random(len(self._offsets)))
+        rows = np.concatenate([self._rare, self._common[np.searchsorted(self._wheel, spins)]])
+        return rows, np.ones(len(rows), dtype=np.float32)
+
+
+@dataclass
+class _Repeat:
+    batch: Batch
+    n_left: int
+    # The log-odds of the first subset, which is balanced.
+    start: float = 0.0
+
+    def next_batch(self) -> Batch | None:
+        self.n_left -= 1
+        return self.batch if self.n_left >= 0 else None
+
+    def observe(self, sample: Sample, before: Singles, after: Singles) -> bool:
+        return True

@@ -1,0 +1,114 @@
+"""RareBoost: gradient boosting on an importance sample of the rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rarelearn.boosting.gradient import boost
+from rarelearn.boosting.rows import LocalRows, Rows, make_shards
+from rarelearn.boosting.schedule import HELD_SHARE, MIN_RARE_TO_HOLD, Census, ImportancePlan
+from rarelearn.methods.base import Method
+from rarelearn.runtime.arrays import Bytes
+from rarelearn.runtime.errors import check_choice, check_integer, check_number
+from rarelearn.task import Fit, Task
+from rarelearn.trees.binning import MAX_BINS, Features, fit_features
+from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.ensemble import MAX_DEPTH, TreeEnsemble
+from rarelearn.trees.growing import Grower, TreeSettings
+
+_DAMPING = 0.3
+
+
+class RareBoostClassifier(Method):
+    """A fast gradient booster with unbiased probabilities.
+
+    Trees are grown on a small sample that favours the rows that the model gets wrong, each
+    weighted by the inverse of its chance of being drawn.
+
+    Parameters
+    ----------
+    n_estimators : the most trees to grow.
+    learning_rate : None follows `n_estimators`, the prevalence and the count of rare rows.
+    max_depth : levels of each symmetric tree, at most 8.
+    max_bins : bins per column, at most 255.
+    max_features : the share of the columns that each tree may use.
+    early_stopping : with 200 rare rows or more, hold out 12% of the rows to slow down, stop and
+        calibrate by. They join the training for the last trees.
+    categorical : names, positions or a mask of columns whose numbers are codes.
+    random_state : the same seed gives the same model at any `n_jobs`.
+    n_jobs : threads; None uses all cores.
+
+    Attributes
+    ----------
+    n_estimators_ : the trees kept.
+    learning_rate_ : the rate that the fit began with.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 600,
+        *,
+        learning_rate: float | None = None,
+        max_depth: int = 7,
+        max_bins: int = 127,
+        max_features: float = 1.0,
+        early_stopping: bool = True,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_bins = max_bins
+        self.max_features = max_features
+        self.early_stopping = early_stopping
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _check_settings(self) -> None:
+        check_integer("n_estimators", self.n_estimators, 1)
+        if self.learning_rate is not None:
+            check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
+        check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)
+        check_integer("max_bins", self.max_bins, 2, MAX_BINS)
+        check_number("max_features", self.max_features, 1e-6, 1)
+        check_choice("early_stopping", self.early_stopping, [True, False])
+
+    def fit_task(self, task: Task) -> Fit:
+        if task.weight is not None:  # So that the penalty means the same at any scale of weights.
+            task = replace(task, weight=task.weight / task.weight.mean())
+        folds = self._assign_folds(task)
+        features = fit_features(task, self.max_bins, folds)
+        shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
+        census = Census(len(task.y), int(np.count_nonzero(task.y)), task.log_odds())
+        rows = LocalRows(shards, task.n_threads)
+        return self.fit_rows(rows, features, census, not folds.all(), task)
+
+    def fit_rows(
+        self, rows: Rows, features: Features, census: Census, watches: bool, task: Task
+    ) -> Fit:
+        """Boost rows that are binned already, wherever they are. `task` gives seed and threads."""
+        rate = self.learning_rate or census.learning_rate(self.n_estimators)
+        plan = ImportancePlan(census, self.n_estimators, rate, watches, task.seed)
+        settings = TreeSettings(self.max_depth, _DAMPING, self.max_features)
+        trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed)
+        slope, intercept = plan.calibration
+        scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)
+        return Fit(scorer, {"n_estimators": len(trees.leaves), "learning_rate": float(rate)})
+
+    def holds_out(self, n_rare: int) -> bool:
+        return self.early_stopping and n_rare >= MIN_RARE_TO_HOLD and self.n_estimators > 1
+
+    def _assign_folds(self, task: Task) -> Bytes:
+        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        n_rare = int(np.count_nonzero(task.y))
+        if self.holds_out(n_rare):
+            held = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
+            n_rare_held = np.count_nonzero(task.y[held])
+            shares = n_rare_held / n_rare, (len(held) - n_rare_held) / (len(task.y) - n_rare)
+            if all(0 < share < 0.5 for share in shares):  # Huge groups or tied times may not split.
+                folds[held] = 0
+        return folds

@@ -1,0 +1,93 @@
+"""Fitted distance-based models. They import no scikit-learn, so `rarelearn predict` starts fast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarelearn.geometry.distances import closest, gaussian_sums
+from rarelearn.geometry.neighbours import nearest
+from rarelearn.geometry.space import MetricSpace
+from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles
+from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import thread_map
+
+
+@dataclass(frozen=True)
+class GaussianSum:
+    """A weighted sum of Gaussian bumps: an SVM, or a kernel logistic regression."""
+
+    space: MetricSpace
+    centres: Singles
+    weights: Floats
+    gamma: float
+    intercept: float
+
+    def score(self, X: Matrix, n_threads: int) -> Floats:
+        return self.score_points(self.space.transform(X, n_threads), n_threads)
+
+    def score_points(self, points: Singles, n_threads: int) -> Floats:
+        sums = gaussian_sums(points, self.centres, self.weights, self.gamma, n_threads)
+        return sums + self.intercept
+
+    def check(self, n_categories: Ints) -> None:
+        self.space.check(n_categories)
+        self.space.check_points(self.centres, "centres")
+        sound = self.weights.shape == (len(self.centres),) and np.isfinite(self.weights).all()
+        require(sound and 0 < self.gamma < 1e20, "its kernel weights are misshapen")
+
+
+@dataclass(frozen=True)
+class PartitionVote:
+    """k-NN among the rare rows and the part of the common rows whose centroid is nearest."""
+
+    space: MetricSpace
+    k: int
+    centroids: Singles
+    # The common rows part by part, then the rare rows; `starts` marks where each of those begins.
+    points: Singles
+    weights: Floats
+    starts: Ints
+
+    def score(self, X: Matrix, n_threads: int) -> Floats:
+        queries = self.space.transform(X, n_threads)
+        first_rare = self.starts[-1]
+        rare, to_rare = nearest(queries, self.points[first_rare:], self.k, n_threads)
+        common, to_common = self._search_parts(queries, n_threads)
+        # On equal distances the sort keeps the rare rows first.
+        distances = np.hstack([to_rare, to_common])
+        closest_k = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
+        voters = np.take_along_axis(np.hstack([rare + first_rare, common]), closest_k, axis=1)
+        votes = self.weights[voters] * np.isfinite(np.take_along_axis(distances, closest_k, axis=1))
+        for_rare, total = (votes * (voters >= first_rare)).sum(axis=1), votes.sum(axis=1)
+        # Half an average vote for each side keeps the log-odds finite and the majority unchanged.
+        half_vote = total / (2 * self.k)
+        return np.log((for_rare + half_vote) / (total - for_rare + half_vote))
+
+    def _search_parts(self, queries: Singles, n_threads: int) -> tuple[Ints, Singles]:
+        parts = closest(queries, self.centroids, n_threads)
+        order = np.argsort(parts, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
+        width = min(self.k, np.diff(self.starts).max())
+        found = np.zeros((len(queries), width), dtype=np.int64)
+        distances = np.full((len(queries), width), np.inf, dtype=np.float32)
+
+        def search(rows: Ints) -> None:
+            start, stop = self.starts[parts[rows[0]] :][:2]
+            # Single linkage makes one huge part, which is worth all the threads.
+            threads = n_threads if 2 * len(rows) > len(queries) else 1
+            near, lengths = nearest(queries[rows], self.points[start:stop], self.k, threads)
+            found[rows, : near.shape[1]], distances[rows, : near.shape[1]] = near + start, lengths
+
+        thread_map(search, groups, n_threads if len(queries) > 1000 else 1)
+        return found, distances
+
+    def check(self, n_categories: Ints) -> None:
+        self.space.check(n_categories)
+        self.space.check_points(self.centroids, "centroids")
+        self.space.check_points(self.points, "stored rows")
+        require(self.starts.shape == (len(self.centroids) + 1,), "its parts are misshapen")
+        bounds = np.r_[self.starts, len(self.points)]
+        require(bounds[0] == 0 and (bounds[1:] > bounds[:-1]).all(), "its parts are out of order")
+        sound = self.weights.shape == (len(self.points),) and np.isfinite(self.weights).all()
+        require(sound and (self.weights > 0).all(), "its row weights are misshapen")
+        require(0 < self.k <= len(self.points), "its k is out of range")

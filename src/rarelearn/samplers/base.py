@@ -1,0 +1,97 @@
+"""The samplers' base class: it validates, and gives back the kind of table that came in."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from rarelearn.estimator import TableEstimator
+from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
+from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import map_blocks
+from rarelearn.samplers.containers import discrete_columns, restore_labels, restore_table
+from rarelearn.samplers.strategy import wanted_counts
+from rarelearn.samplers.synthesis import Plan, interpolate
+from rarelearn.tables.limits import MAX_DENSE_SHARE, free_memory
+from rarelearn.task import Dataset
+
+_BLOCK_CELLS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """The result's rows: the kept ones, then any that replace a group, then the synthetic ones."""
+
+    kept: Ints
+    plan: Plan
+    # Encoded rows that each stand for a group, and the member nearest to each.
+    merged: Matrix | None = None
+    merged_sources: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    working: dict[str, Any] = field(default_factory=dict)
+
+    def sources(self) -> Ints:
+        """For each row, the original that gives it its label, weight and discrete cells."""
+        return np.concatenate([self.kept, self.merged_sources, self.plan.donors()])
+
+    def values(self, X: Matrix, discrete: Bools, n_threads: int) -> Matrix:
+        n_kept, n_old = len(self.kept), len(self.kept) + len(self.merged_sources)
+        values = np.empty((n_old + len(self.plan.seeds), X.shape[1]), dtype=X.dtype)
+
+        def copy(start: int, stop: int) -> None:
+            values[start:stop] = X[start:stop] if n_kept == len(X) else X[self.kept[start:stop]]
+
+        map_blocks(copy, n_kept, max(1, _BLOCK_CELLS // X.shape[1]), n_threads)
+        if self.merged is not None:
+            values[n_kept:n_old] = np.where(discrete, X[self.merged_sources], self.merged)
+        interpolate(X, discrete, self.plan, n_threads, out=values[n_old:])
+        return values
+
+
+class Sampler(TableEstimator):
+    """Subclasses give `resample`.
+
+    Attributes
+    ----------
+    source_rows_ : two input positions per output row: its seed and its partner. They are equal
+        for a row that was kept, and for a centroid, where they give its nearest member.
+    is_synthetic_ : per output row, whether it was made.
+    """
+
+    sampling_strategy: Any
+
+    def resample(self, data: Dataset, classes: Array, strategy: Any) -> Resampling:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Resample, keeping only the attributes."""
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(
+        self, X: Any, y: Any, *, groups: Any = None, time: Any = None
+    ) -> tuple[Any, Any]:
+        """The rebalanced table and labels. `groups` and `time` steer any split that is made."""
+        encoding, classes, data = self._read_training(X, y, None, groups, time)
+        strategy = self.sampling_strategy
+        strategy = strategy(classes[data.y]) if callable(strategy) else strategy
+        n_rows = wanted_counts(strategy, classes, np.bincount(data.y)).sum(dtype=float)
+        n_bytes = 8 * n_rows * data.X.shape[1]
+        require(
+            n_bytes < 1e8 or n_bytes < 2 * MAX_DENSE_SHARE * free_memory(),
+            f"The resampled table would take {n_bytes / 1e9:.1f} GB, too much for the free memory. "
+            "Ask for fewer rows with sampling_strategy.",
+        )
+        result = self.resample(data, classes, strategy)
+        self._show(result)
+        discrete, sources = discrete_columns(X, encoding), result.sources()
+        values = result.values(data.X, discrete, data.n_threads)
+        table = restore_table(X, values, sources, len(result.kept), discrete)
+        return table, restore_labels(y, sources)
+
+    def _show(self, result: Resampling) -> None:
+        old = result.kept, result.merged_sources
+        ends = [*old, result.plan.seeds, *old, result.plan.partners]
+        self.source_rows_ = np.concatenate(ends).reshape(2, -1).T
+        self.is_synthetic_ = np.arange(len(self.source_rows_)) >= len(result.kept)
+        for name, value in result.working.items():
+            setattr(self, f"{name}_", value)

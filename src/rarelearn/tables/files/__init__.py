@@ -1,0 +1,1 @@
+"""Table files, as people really save them, to polars frames and back."""

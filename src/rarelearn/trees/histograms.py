@@ -1,0 +1,185 @@
+"""Sums of gradients by node and bin, and the best split that they offer.
+
+A row's gradient and hessian are rounded to integers and packed into one int64, high half and low.
+One addition then serves both, and sums are exact: the same in any order and on any thread, and a
+node's sibling follows by subtraction with no drift.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel
+
+# Bundles are summed this many at a time, which shares the loads of each row.
+GROUP = 4
+# The gradients' magnitudes, and the hessians, each add up to this before rounding.
+PACKED_TOTAL = 2.0**30
+
+# Cells of `Workspace.terms`.
+GRADIENT_UNIT, HESSIAN_UNIT, L2, DAMPING = range(4)
+
+
+class Workspace(NamedTuple):
+    """Everything that the threads growing one tree share."""
+
+    # Features by rows, bundles by rows, and the fields of `Bundles`.
+    bins: Bytes
+    codes: Bytes
+    members: Ints
+    n_flags: Ints
+    n_bins: Ints
+    isolates: Bools
+    # Per row.
+    packed: Ints
+    # Per level chosen so far: feature, low and high.
+    splits: Ints
+    # Per candidate bundle: its number, its cumulative sums by node and bin, and its best split:
+    # the gain, and either an interval of bins or a flag's bit.
+    candidates: Ints
+    sums: Ints
+    gains: Floats
+    intervals: Ints
+    board: Ints
+    terms: Floats
+
+
+class RowLists(NamedTuple):
+    """One thread's own view of the rows. Sharing it would cost more than each making it."""
+
+    leaf_of: Bytes
+    # The rows to sum at this level, with their nodes and packed gradients.
+    rows: NDArray[np.uint32]
+    nodes: Bytes
+    packed: Ints
+    # The step that the lists are for, their length, and the side of the last split they lie on.
+    state: Ints
+
+
+STEP, N_LISTED, SIDE = range(3)
+
+
+@inner_kernel
+def pack(gradient: float, hessian: float) -> int:
+    return (np.int64(np.int32(np.rint(gradient))) << 32) + np.int64(np.int32(np.rint(hessian)))
+
+
+@inner_kernel
+def unpack(packed: int) -> tuple[np.float32, np.float32]:
+    return np.float32(np.int32(packed >> 32)), np.float32(np.int32(packed))
+
+
+@inner_kernel
+def sum_group(space: Workspace, lists: RowLists, first: int, level: int) -> None:
+    """Bring a group of candidates' sums to this level, reading the listed rows only.
+
+    The listed rows are one side of the last split. Their sums are built in the upper half of the
+    nodes, the other side's follow from the parents', and the halves swap if need be.
+    """
+    sums, bins, summed_side = space.sums, space.codes, lists.state[SIDE]
+    n_parents = (1 << level) >> 1
+    last = len(space.candidates) - 1
+    features = space.candidates
+    for slot in range(first, first + GROUP):
+        n_bins = space.n_bins[features[min(slot, last)]]
+        for cell in range(n_parents * n_bins, (1 << level) * n_bins):
+            sums[slot, np.uint64(cell)] = 0
+
+    # A short last group repeats its last feature into spare slots.
+    a, b = features[first], features[min(first + 1, last)]
+    c, d = features[min(first + 2, last)], features[min(first + 3, last)]
+    bins_a, bins_b, bins_c, bins_d = bins[a], bins[b], bins[c], bins[d]
+    sums_a, sums_b, sums_c, sums_d = sums[first], sums[first + 1], sums[first + 2], sums[first + 3]
+    size_a, size_b = np.uint64(space.n_bins[a]), np.uint64(space.n_bins[b])
+    size_c, size_d = np.uint64(space.n_bins[c]), np.uint64(space.n_bins[d])
+    listed, listed_node, listed_packed = lists.rows, lists.nodes, lists.packed
+    for i in range(lists.state[N_LISTED]):
+        row, node, packed = listed[i], np.uint64(listed_node[i]), listed_packed[i]
+        sums_a[node * size_a + bins_a[row]] += packed
+        sums_b[node * size_b + bins_b[row]] += packed
+        sums_c[node * size_c + bins_c[row]] += packed
+        sums_d[node * size_d + bins_d[row]] += packed
+
+    for slot in range(first, min(first + GROUP, last + 1)):
+        n_bins = space.n_bins[features[slot]]
+        cells = sums[slot]
+        for node in range(n_parents, 1 << level):
+            running = 0
+            for cell in range(node * n_bins, (node + 1) * n_bins):
+                running += cells[np.uint64(cell)]
+                cells[np.uint64(cell)] = running
+        half = n_parents * n_bins
+        lower, upper = cells[:half], cells[half : 2 * half]
+        for cell in range(half):
+            summed, rest = upper[cell], lower[cell] - upper[cell]
+            lower[cell] = rest if summed_side else summed
+            upper[cell] = summed if summed_side else rest
+
+
+@inner_kernel
+def sum_raised(cells: Ints, base: int, n_bins: int, flag: int) -> int:
+    """A node's sum over the codes that have this bit, which lie in runs."""
+    run, total = 1 << flag, 0
+    for start in range(base + run, base + n_bins, 2 * run):
+        total += cells[np.uint64(start + run - 1)] - cells[np.uint64(start - 1)]
+    return total
+
+
+@inner_vector_kernel
+def _gain(inside: int, total: int, l2: np.float32, damping: np.float32) -> np.float32:
+    g_in, h_in = unpack(inside)
+    g_out, h_out = unpack(total - inside)
+    h_in += l2 + damping * abs(g_in)
+    h_out += l2 + damping * abs(g_out)
+    return g_in * g_in / h_in + g_out * g_out / h_out
+
+
+@inner_vector_kernel
+def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float32]) -> None:
+    """The split of one candidate that gains most over all the level's nodes."""
+    feature, cells = space.candidates[slot], space.sums[slot]
+    n_bins, n_nodes = space.n_bins[feature], 1 << level
+    # In units of the packed hessian, which leaves the gain scaled alike for every candidate.
+    terms = space.terms
+    l2 = np.float32(terms[L2] / terms[HESSIAN_UNIT] + 1.0)
+    damping = np.float32(terms[DAMPING] * terms[GRADIENT_UNIT] / terms[HESSIAN_UNIT])
+    space.gains[slot] = best = np.float32(-1.0)
+    for flag in range(space.n_flags[feature]):
+        gain = np.float32(0)
+        for base in range(0, n_nodes * n_bins, n_bins):
+            total = cells[base + n_bins - 1]
+            if total:
+                gain += _gain(sum_raised(cells, base, n_bins, flag), total, l2, damping)
+        if gain > space.gains[slot]:
+            space.gains[slot], space.intervals[slot, 0] = gain, flag
+    if space.n_flags[feature]:
+        return
+
+    has_gaps = False
+    for node in range(n_nodes):
+        has_gaps |= cells[node * n_bins] != 0
+    for form in range(3):  # [0, t], [1, t], [t, t]
+        if (form == 1 and not has_gaps) or (form == 2 and not space.isolates[feature]):
+            continue
+        first = int(form > 0 or not has_gaps)
+        # Whole vectors of eight; the cells past the node's end are read and ignored.
+        size = (n_bins - 1 - first + 7) & ~7 if n_bins > 4 else n_bins - 1 - first
+        for t in range(size):
+            gains[t] = 0
+        for node in range(n_nodes):
+            base = node * n_bins
+            total, gaps = cells[base + n_bins - 1], cells[base] if form == 1 else 0
+            if total == 0:
+                continue
+            for t in range(size):
+                cell = np.uint64(base + first + t)
+                inside = cells[cell] - (cells[cell - np.uint64(1)] if form == 2 else gaps)
+                gains[t] += _gain(inside, total, l2, damping)
+        for t in range(n_bins - 1 - first):
+            if gains[t] > best:
+                best = gains[t]
+                space.intervals[slot, 0] = first + t if form == 2 else form
+                space.intervals[slot, 1] = first + t
+    space.gains[slot] = best

@@ -1,0 +1,92 @@
+"""Two-class metrics from weighted counts. Every method works on arrays of counts as well."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rarelearn.runtime.arrays import Array, Bools, Floats
+
+
+def ratio(top: Any, bottom: Any) -> Any:
+    """Zero where there is nothing to divide by, as in scikit-learn."""
+    return top / np.where(bottom > 0, bottom, np.inf)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    caught: Any
+    false_alarms: Any
+    missed: Any
+    cleared: Any
+
+    def recall(self) -> Any:
+        return ratio(self.caught, self.caught + self.missed)
+
+    def specificity(self) -> Any:
+        return ratio(self.cleared, self.cleared + self.false_alarms)
+
+    def precision(self) -> Any:
+        return ratio(self.caught, self.caught + self.false_alarms)
+
+    def accuracy(self) -> Any:
+        right = self.caught + self.cleared
+        return ratio(right, right + self.missed + self.false_alarms)
+
+    def f_score(self, beta: float = 1.0) -> Any:
+        found = (1 + beta**2) * self.caught
+        return ratio(found, found + beta**2 * self.missed + self.false_alarms)
+
+    def g_mean(self) -> Any:
+        return np.sqrt(self.recall() * self.specificity())
+
+    def mcc(self) -> Any:
+        flagged, passed = self.caught + self.false_alarms, self.missed + self.cleared
+        positives, negatives = self.caught + self.missed, self.false_alarms + self.cleared
+        agreement = self.caught * self.cleared - self.false_alarms * self.missed
+        return ratio(agreement, np.sqrt(flagged * passed * positives * negatives))
+
+
+def confusion(y: Bools, flagged: Bools, weight: Floats | None = None) -> Confusion:
+    cleared, false_alarms, missed, caught = np.bincount(2 * y + flagged, weight, 4).astype(float)
+    return Confusion(caught, false_alarms, missed, cleared)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The weight of positives and negatives at each distinct score, highest first (last axis)."""
+
+    scores: Array
+    positives: Floats
+    negatives: Floats
+
+    @staticmethod
+    def of(y: Array, scores: Array, weight: Floats | None = None) -> "Ranking":
+        """`y` may hold probabilities, which gives the ranking's expected counts."""
+        order = np.argsort(scores)[::-1]
+        ranked = scores[order]
+        starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
+        weights = np.ones(len(order)) if weight is None else weight[order]
+        positives = weights * y[order]
+        sums = (np.add.reduceat(part, starts) for part in (positives, weights - positives))
+        return Ranking(ranked[starts], *sums)
+
+    def confusions(self) -> Confusion:
+        """At each score, with the rows at or above it flagged."""
+        caught, false_alarms = self.positives.cumsum(-1), self.negatives.cumsum(-1)
+        missed, cleared = caught[..., -1:] - caught, false_alarms[..., -1:] - false_alarms
+        return Confusion(caught, false_alarms, missed, cleared)
+
+    def average_precision(self) -> Any:
+        caught = self.positives.cumsum(-1)
+        precision = ratio(caught, caught + self.negatives.cumsum(-1))
+        return ratio((precision * self.positives).sum(-1), caught[..., -1])
+
+    def roc_auc(self) -> Any:
+        above = self.positives.cumsum(-1) - self.positives / 2
+        pairs = self.positives.sum(-1) * self.negatives.sum(-1)
+        return ratio((above * self.negatives).sum(-1), pairs)
+
+
+def brier_score(y: Bools, probabilities: Floats, weight: Floats | None = None) -> float:
+    return float(np.average((probabilities - y) ** 2, weights=weight))
