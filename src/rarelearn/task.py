@@ -56,6 +56,27 @@ class Task(Dataset):
             return float(np.log(n_rare / (len(self.y) - n_rare)))
         return float(np.log(self.weight[self.y].sum() / self.weight[~self.y].sum()))
 
+    def thinning(self, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """At most `limit` rows, up to a third of them rare, with weights that make up for the rest."""
+        if len(self.y) <= limit:
+            return np.arange(len(self.y)), self.weights()
+        rare, common = self.sides()
+        n_rare = min(len(rare), limit // 3)
+        counts = np.array([min(len(common), limit - n_rare), n_rare])
+        drawn = [
+            rng.choice(*pair, replace=False, shuffle=False)
+            for pair in zip((common, rare), counts, strict=True)
+        ]
+        rows = np.sort(np.concatenate(drawn))
+        stands_for = ((len(common), len(rare)) / counts)[self.y[rows].astype(int)]
+        return rows, stands_for if self.weight is None else stands_for * self.weight[rows]
+
+    def with_unit_weights(self) -> Self:
+        """Weights that average 1, so that a penalty means the same at any scale of weights."""
+        return (
+            self if self.weight is None else replace(self, weight=self.weight / self.weight.mean())
+        )
+
     def sides(self) -> tuple[Ints, Ints]:
         """The rare rows and the common rows."""
         return np.flatnonzero(self.y), np.flatnonzero(~self.y)

@@ -11,6 +11,8 @@ from rarelearn.boosting.rows import Sample
 from rarelearn.runtime.arrays import Singles
 from rarelearn.validation.logistic import fit_logistic, log_losses
 
+# With fewer rare rows than this, the best of all cuts mostly fits noise, so cuts are random.
+FEW_RARE = 500
 HELD_SHARE = 0.12
 # With fewer rare rows than this, a held-out share is too noisy to steer by and too dear to lose.
 MIN_RARE_TO_HOLD = 200
@@ -46,7 +48,7 @@ class Census:
     def learning_rate(self, n_estimators: int) -> float:
         """Higher with fewer trees, with further to climb from the base rate, with more evidence."""
         climb = min(1.5, max(0.3, math.log(self.n_rows / self.n_rare - 1 + 1e-9) / 3.6) ** 1.5)
-        evidence = min(1.0, math.sqrt(self.n_rare / 1000))
+        evidence = 1.0 if self.n_rare >= FEW_RARE else 0.7
         return min(0.8, 0.5 * (100 / n_estimators) ** 0.45 * climb * evidence)
 
 

@@ -31,7 +31,7 @@ def type_rows(
     """
     rare, common = np.flatnonzero(y), np.flatnonzero(~y)
     searched = rare[at_most(len(rare), sample_size, rng)]
-    around = nearest(points[searched], points, 2 * k, n_threads, own=searched)[0]
+    around = nearest(points[searched], points, k + 5, n_threads, own=searched)[0]
     rare_types = _judge(y[around[:, :k]], y[searched])
     types = np.full(len(y), SAFE, dtype=np.uint8)
     if len(searched) < len(rare):

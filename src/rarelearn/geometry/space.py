@@ -5,6 +5,7 @@ different categories are placed that same distance apart. A gap sits at its colu
 raises a flag on an axis of its own.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,12 +66,19 @@ class MetricSpace:
         require(shaped and (np.abs(points) <= MAX_COORDINATE).all(), f"its {name} are misshapen")
 
 
-def fit_space(X: Matrix, n_categories: Ints, n_threads: int) -> MetricSpace:
+def fit_space(
+    X: Matrix, n_categories: Ints, n_threads: int, lines: Mapping[int, Floats] | None = None
+) -> MetricSpace:
+    """`lines` puts the categories of some columns on one axis each, at the places that it gives."""
     counts, centre, spread = _moments(X, n_threads)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     numeric = np.flatnonzero(n_categories == 0)
     gappy = numeric[(counts[numeric] > 0) & (counts[numeric] < len(X))]
-    tables = [(column, _corners(n, column)) for column, n in enumerate(n_categories) if n]
+    lines = lines or {}
+    tables = [
+        (column, lines[column][None] if column in lines else _corners(n_categories[column], column))
+        for column in np.flatnonzero(n_categories).tolist()
+    ]
     columns = np.concatenate([numeric, gappy, *([column] * len(table) for column, table in tables)])
     columns = columns.astype(np.int32)
     axis = np.arange(len(columns))

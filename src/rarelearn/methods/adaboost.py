@@ -36,7 +36,7 @@ class AdaptiveBooster(Method):
 
     def __init__(
         self,
-        n_estimators: int = 50,
+        n_estimators: int = 15,
         *,
         max_depth: int = 1,
         estimator: Any = None,
@@ -86,7 +86,7 @@ class AdaptiveBooster(Method):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
-        return (self.classes_[self.model_.decide(stage)] for stage in self.staged_predict_proba(X))
+        return (self.classes_[stage.argmax(axis=1)] for stage in self.staged_predict_proba(X))
 
     def _staged_logits(self, X: Any) -> Iterator[Floats]:
         matrix, n_threads = self._read_new(X)

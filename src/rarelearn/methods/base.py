@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from rarelearn.estimator import TableEstimator, without_weightless_rows
 from rarelearn.methods.model import Model, split_into_tasks
 from rarelearn.runtime.arrays import Array, Floats, Matrix
+from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.threads import thread_count, thread_map
 from rarelearn.task import Fit, Task
 
@@ -30,8 +31,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def predict(self, X: Any) -> Array:
         """One label per row of X."""
-        probabilities = self.predict_proba(X)
-        return self.classes_[self.model_.decide(probabilities)]
+        matrix, n_threads = self._read_new(X)
+        probabilities = self.model_.probabilities(matrix, n_threads)
+        return self.classes_[self.model_.decide(probabilities, matrix)]
 
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
         if "model_" not in vars(self):
@@ -58,9 +60,9 @@ class Method(TableClassifier):
         encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
         tasks, is_rare = split_into_tasks(without_weightless_rows(data), len(classes))
         threads_each = max(1, data.n_threads // len(tasks))
-        fits = thread_map(
-            lambda task: self.fit_task(replace(task, n_threads=threads_each)), tasks, data.n_threads
-        )
+        tasks = [replace(task, n_threads=threads_each) for task in tasks]
+        with one_blas_thread():
+            fits = thread_map(self.fit_task, tasks, data.n_threads)
         self._keep(Model(encoding, classes, tuple(fit.scorer for fit in fits), is_rare), fits)
         return self
 

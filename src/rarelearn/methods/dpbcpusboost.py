@@ -36,7 +36,7 @@ class DPBCPUSBoostClassifier(AdaptiveBooster):
 
     def __init__(
         self,
-        n_estimators: int = 50,
+        n_estimators: int = 15,
         *,
         max_depth: int = 1,
         estimator: Any = None,

@@ -47,7 +47,7 @@ class Model:
     def probabilities(self, X: Matrix, n_threads: int) -> Floats:
         return to_probabilities(self.logits(X, n_threads))
 
-    def decide(self, probabilities: Floats) -> Ints:
+    def decide(self, probabilities: Floats, X: Matrix) -> Ints:
         return probabilities.argmax(axis=1)
 
     def check(self) -> None:

@@ -58,7 +58,7 @@ class MultiSetBoostClassifier(Method):
         self,
         n_estimators: int = 100,
         *,
-        learning_rate: float = 0.1,
+        learning_rate: float = 0.05,
         max_depth: int = 6,
         n_neighbors: int = 5,
         alpha: float = 0.5,

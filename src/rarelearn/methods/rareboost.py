@@ -1,13 +1,18 @@
 """RareBoost: gradient boosting on an importance sample of the rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rarelearn.boosting.gradient import boost
 from rarelearn.boosting.rows import LocalRows, Rows, make_shards
-from rarelearn.boosting.schedule import HELD_SHARE, MIN_RARE_TO_HOLD, Census, ImportancePlan
+from rarelearn.boosting.schedule import (
+    FEW_RARE,
+    HELD_SHARE,
+    MIN_RARE_TO_HOLD,
+    Census,
+    ImportancePlan,
+)
 from rarelearn.methods.base import Method
 from rarelearn.runtime.arrays import Bytes
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
@@ -78,8 +83,7 @@ class RareBoostClassifier(Method):
         check_choice("early_stopping", self.early_stopping, [True, False])
 
     def fit_task(self, task: Task) -> Fit:
-        if task.weight is not None:  # So that the penalty means the same at any scale of weights.
-            task = replace(task, weight=task.weight / task.weight.mean())
+        task = task.with_unit_weights()
         folds = self._assign_folds(task)
         features = fit_features(task, self.max_bins, folds)
         shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
@@ -93,7 +97,9 @@ class RareBoostClassifier(Method):
         """Boost rows that are binned already, wherever they are. `task` gives seed and threads."""
         rate = self.learning_rate or census.learning_rate(self.n_estimators)
         plan = ImportancePlan(census, self.n_estimators, rate, watches, task.seed)
-        settings = TreeSettings(self.max_depth, _DAMPING, self.max_features)
+        settings = TreeSettings(
+            self.max_depth, _DAMPING, self.max_features, census.n_rare < FEW_RARE
+        )
         trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed)
         slope, intercept = plan.calibration
         scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)

@@ -24,6 +24,10 @@ METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "adacost": ("adaboost", "AdaCostClassifier", {}),
     "rusboost": ("adaboost", "RUSBoostClassifier", {}),
     "uscboost": ("adaboost", "USCBoostClassifier", {}),
+    "forest": ("forest", "ForestClassifier", {}),
+    "kernel": ("logistic", "KernelLogisticClassifier", {}),
+    "additive": ("logistic", "AdditiveClassifier", {}),
+    "linear": ("logistic", "AdditiveClassifier", {"n_knots": 0, "C": 1.0}),
 }
 
 

@@ -1,4 +1,4 @@
-"""Fitted distance-based models. They import no scikit-learn, so `rarelearn predict` starts fast."""
+"""Fitted models on the metric space. They import no scikit-learn, so `rarelearn predict` starts fast."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,9 @@ from rarelearn.geometry.neighbours import nearest
 from rarelearn.geometry.space import MetricSpace
 from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.threads import thread_map
+from rarelearn.runtime.threads import map_blocks, thread_map
+
+_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,34 @@ class GaussianSum:
         self.space.check_points(self.centres, "centres")
         sound = self.weights.shape == (len(self.centres),) and np.isfinite(self.weights).all()
         require(sound and 0 < self.gamma < 1e20, "its kernel weights are misshapen")
+
+
+@dataclass(frozen=True)
+class AdditiveCurves:
+    """A sum of ramps: each is one axis, clipped to an interval, times a slope."""
+
+    space: MetricSpace
+    axes: Ints
+    low: Singles
+    high: Singles
+    slopes: Floats
+    intercept: float
+
+    def score(self, X: Matrix, n_threads: int) -> Floats:
+        def score_block(start: int, stop: int) -> Floats:
+            points = self.space.transform(X[start:stop], 1).take(self.axes, axis=1)
+            return np.einsum("ra,a->r", points.clip(self.low, self.high), self.slopes, dtype=float)
+
+        blocks = map_blocks(score_block, len(X), max(1, _BLOCK_CELLS // len(self.axes)), n_threads)
+        return np.concatenate(blocks) + self.intercept
+
+    def check(self, n_categories: Ints) -> None:
+        self.space.check(n_categories)
+        numbers = self.low, self.high, self.slopes
+        shaped = self.axes.ndim == 1 and all(part.shape == self.axes.shape for part in numbers)
+        require(shaped and self.axes.size and np.isfinite(numbers).all(), "its ramps are misshapen")
+        inside = self.axes.min() >= 0 and self.axes.max() < len(self.space.columns)
+        require(inside, "its ramps name an axis that is not there")
 
 
 @dataclass(frozen=True)

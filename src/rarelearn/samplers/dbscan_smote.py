@@ -28,7 +28,7 @@ class DBSCANSMOTESteps(TableEstimator):
     n_densities : the N radii of multi-density DBSCAN.
     min_points : DBSCAN's MinPts.
     n_particles, n_iterations : the swarm's budget. 0 iterations keeps the starting rates.
-    n_estimators : the stumps of AdaBoost.M1.
+    n_estimators : the stumps of the classifier's AdaBoost.M1. The swarm judges by at most 30.
     sample_size : steps are exact up to this many rows a class; None makes them always so.
     categorical, random_state, n_jobs : as in RareBoostClassifier.
 
@@ -44,12 +44,12 @@ class DBSCANSMOTESteps(TableEstimator):
         self,
         sampling_strategy: Any = "auto",
         *,
-        k_neighbors: int = 5,
+        k_neighbors: int = 20,
         n_densities: int = 3,
         min_points: int = 3,
         n_particles: int = 10,
         n_iterations: int = 10,
-        n_estimators: int = 50,
+        n_estimators: int = 80,
         sample_size: int | None = SAMPLE_SIZE,
         categorical: Any = None,
         random_state: Any = None,
@@ -77,7 +77,7 @@ class DBSCANSMOTESteps(TableEstimator):
         """Clean the largest class against the rest, then raise each class that is short."""
         threads, counts = data.n_threads, np.bincount(data.y)
         settings = Settings(self.k_neighbors, self.n_densities, self.min_points, self.sample_size)
-        search = Search(self.n_particles, self.n_iterations, self.n_estimators, masks)
+        search = Search(self.n_particles, self.n_iterations, min(30, self.n_estimators), masks)
         points = fit_space(data.X, data.n_categories, threads).transform(data.X, threads)
         largest = counts.argmax()
         whole = find_structure(points, data.y != largest, settings, data.rng(2), threads)

@@ -10,14 +10,13 @@ from rarelearn.runtime.threads import thread_map
 # Clerc and Kennedy's constriction values.
 _INERTIA, _PULL = 0.7298, 1.49618
 _MAX_RATE_SPEED, _MAX_BIT_SPEED = 0.5, 4.0
-# The best of a hundred noisy scores always beats the start by a little; this is "clearly".
-_CLEAR_LEAD = 0.02
 
 
 def swarm(
     fitness: Callable[[Floats, Bools], float],
     start: Floats,
     n_bits: int,
+    lead: float,
     n_particles: int,
     n_iterations: int,
     rng: np.random.Generator,
@@ -25,7 +24,7 @@ def swarm(
 ) -> tuple[Floats, Bools, Floats]:
     """The rates, the mask, and the best fitness after each iteration.
 
-    One particle starts at `start` with every bit set, and is kept unless another clearly beats it.
+    One particle starts at `start` with every bit set, and is kept unless another beats it by `lead`.
     """
     n_rates = len(start)
     is_bit = np.arange(n_rates + n_bits) >= n_rates
@@ -42,7 +41,7 @@ def swarm(
             thread_map(lambda at: fitness(at[:n_rates], at[n_rates:] > 0), places, n_threads)
         )
         if iteration == 0:
-            to_beat = scores[0] + _CLEAR_LEAD
+            to_beat = scores[0] + lead
         better = scores > own_scores
         own_best[better], own_scores[better] = places[better], scores[better]
         best = own_best[own_scores.argmax()]

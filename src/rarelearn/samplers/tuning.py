@@ -84,10 +84,12 @@ def tune(
         )
 
     n_bits = len(all_columns) * search.masks_columns
+    # The best of a hundred noisy scores always beats the start, by more the fewer the rare rows.
+    lead = 0.01 + 0.35 / np.sqrt(sum(np.count_nonzero(fold.test_y) for fold in folds))
     budget = search.n_particles, search.n_iterations
     # Tiny fits are mostly Python, which threads would only queue for.
     n_threads = task.n_threads if folds[0].bins.size > 50_000 else 1
-    rates, bits, history = swarm(fitness, start, n_bits, *budget, task.rng(4), n_threads)
+    rates, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4), n_threads)
     return _as_rates(rates), bits if search.masks_columns else all_columns, history
 
 

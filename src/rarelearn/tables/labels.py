@@ -77,6 +77,13 @@ def class_position(classes: Array, label: Any, parameter: str) -> int:
     return known.index(label)
 
 
+def positive_position(classes: Array, codes: Array, pos_label: Any) -> int:
+    """The rarest class unless `pos_label` names one; on a tie the last, so 1 beats 0."""
+    if pos_label is not None:
+        return class_position(classes, pos_label, "pos_label")
+    return len(classes) - 1 - int(np.bincount(codes, minlength=len(classes))[::-1].argmin())
+
+
 def encode_amounts(values: Any, n_rows: int, name: str) -> Floats:
     """Per-row weights or costs: finite and not negative."""
     column = as_column(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, name)

@@ -15,12 +15,13 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Bytes, Singles
 from rarelearn.runtime.atomics import atomic_add, atomic_raise, atomic_read
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, uniform
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, mix, uniform
 from rarelearn.runtime.threads import shared_pool
 from rarelearn.trees.binning import Features
 from rarelearn.trees.bundles import RAISED, bundle, plan_bundles
 from rarelearn.trees.ensemble import MAX_DEPTH, Trees, is_inside
 from rarelearn.trees.histograms import (
+    CUT_KEY,
     DAMPING,
     GRADIENT_UNIT,
     GROUP,
@@ -57,6 +58,8 @@ class TreeSettings:
     damping: float = 0.0
     # The share of the features that each tree may use.
     feature_share: float = 1.0
+    # Try one random cut per feature and level. The best of all cuts overfits a few rare rows.
+    random_cuts: bool = False
 
 
 class Grower:
@@ -83,7 +86,7 @@ class Grower:
             gains=np.empty(self.n_candidates),
             intervals=np.zeros((self.n_candidates, 2), dtype=np.int64),
             board=np.zeros(_FIRST_JOB + n_jobs * _LINE, dtype=np.int64),
-            terms=np.array([1.0, 1.0, l2, self.settings.damping]),
+            terms=np.array([1.0, 1.0, l2, self.settings.damping, self.settings.random_cuts, 0]),
         )
 
     @contextmanager
@@ -231,6 +234,7 @@ def grow_tree(
     n_jobs = len(space.sums) // GROUP
     _pack_rows(space, gradients, hessians)
     _choose_candidates(space, key)
+    space.terms[CUT_KEY] = np.int64(mix(key, -2) >> np.uint64(11))
     best, root = 0, (board[_POSTED_STEP] // MAX_DEPTH + 1) * MAX_DEPTH
     for level in range(depth):
         all_done = atomic_read(board, _JOBS_DONE) + n_jobs

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, uniform
 
 # Bundles are summed this many at a time, which shares the loads of each row.
 GROUP = 4
@@ -19,7 +19,7 @@ GROUP = 4
 PACKED_TOTAL = 2.0**30
 
 # Cells of `Workspace.terms`.
-GRADIENT_UNIT, HESSIAN_UNIT, L2, DAMPING = range(4)
+GRADIENT_UNIT, HESSIAN_UNIT, L2, DAMPING, RANDOM_CUTS, CUT_KEY = range(6)
 
 
 class Workspace(NamedTuple):
@@ -164,8 +164,14 @@ def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float3
         if (form == 1 and not has_gaps) or (form == 2 and not space.isolates[feature]):
             continue
         first = int(form > 0 or not has_gaps)
+        n_cuts = n_bins - 1 - first
+        if terms[RANDOM_CUTS] and n_cuts:
+            first += int(
+                n_cuts * uniform(np.int64(terms[CUT_KEY]), (feature * 8 + level) * 3 + form)
+            )
+            n_cuts = 1
         # Whole vectors of eight; the cells past the node's end are read and ignored.
-        size = (n_bins - 1 - first + 7) & ~7 if n_bins > 4 else n_bins - 1 - first
+        size = (n_cuts + 7) & ~7 if n_cuts > 2 else n_cuts
         for t in range(size):
             gains[t] = 0
         for node in range(n_nodes):
@@ -177,7 +183,7 @@ def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float3
                 cell = np.uint64(base + first + t)
                 inside = cells[cell] - (cells[cell - np.uint64(1)] if form == 2 else gaps)
                 gains[t] += _gain(inside, total, l2, damping)
-        for t in range(n_bins - 1 - first):
+        for t in range(n_cuts):
             if gains[t] > best:
                 best = gains[t]
                 space.intervals[slot, 0] = first + t if form == 2 else form

@@ -29,22 +29,12 @@ class Confusion:
     def precision(self) -> Any:
         return ratio(self.caught, self.caught + self.false_alarms)
 
-    def accuracy(self) -> Any:
-        right = self.caught + self.cleared
-        return ratio(right, right + self.missed + self.false_alarms)
-
     def f_score(self, beta: float = 1.0) -> Any:
         found = (1 + beta**2) * self.caught
         return ratio(found, found + beta**2 * self.missed + self.false_alarms)
 
     def g_mean(self) -> Any:
         return np.sqrt(self.recall() * self.specificity())
-
-    def mcc(self) -> Any:
-        flagged, passed = self.caught + self.false_alarms, self.missed + self.cleared
-        positives, negatives = self.caught + self.missed, self.false_alarms + self.cleared
-        agreement = self.caught * self.cleared - self.false_alarms * self.missed
-        return ratio(agreement, np.sqrt(flagged * passed * positives * negatives))
 
 
 def confusion(y: Bools, flagged: Bools, weight: Floats | None = None) -> Confusion:
@@ -54,7 +44,7 @@ def confusion(y: Bools, flagged: Bools, weight: Floats | None = None) -> Confusi
 
 @dataclass(frozen=True)
 class Ranking:
-    """The weight of positives and negatives at each distinct score, highest first (last axis)."""
+    """The weight of positives and negatives at each distinct score, highest first."""
 
     scores: Array
     positives: Floats
@@ -86,7 +76,3 @@ class Ranking:
         above = self.positives.cumsum(-1) - self.positives / 2
         pairs = self.positives.sum(-1) * self.negatives.sum(-1)
         return ratio((above * self.negatives).sum(-1), pairs)
-
-
-def brier_score(y: Bools, probabilities: Floats, weight: Floats | None = None) -> float:
-    return float(np.average((probabilities - y) ** 2, weights=weight))

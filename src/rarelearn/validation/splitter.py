@@ -46,7 +46,9 @@ class Splitter:
     def holdout(self, y: Array, share: float, seed: int) -> Ints:
         """About `share` of each class, to score a model of the other rows. May be empty."""
         if self.time is not None:
-            return np.flatnonzero(self.time >= np.quantile(self.time[_rarest(y)], 1 - share))
+            return np.flatnonzero(
+                self.time >= np.quantile(self.time[_outside_largest(y)], 1 - share)
+            )
         if self.groups is not None:
             return np.flatnonzero(self._assign(y, round(1 / share), seed) == 0)
         # Every k-th row of each class from a random start: stratified, with no shuffle to pay for.
@@ -59,17 +61,17 @@ class Splitter:
         return np.concatenate(held)
 
     def _assign(self, y: Array, n_folds: int, seed: int) -> Ints:
-        """Each row's fold; -1 for the oldest rows, which are only ever trained on."""
+        """Each row's fold; -1 for those only ever trained on: the oldest, or a class's only row."""
         counts = np.bincount(y)
-        n_folds = max(2, min(n_folds, counts[counts > 0].min()))
+        n_folds = max(2, min(n_folds, np.sort(counts)[-2]))
         if self.time is not None:
             shares = np.linspace(_FIRST_TRAINING_SHARE, 1, n_folds, endpoint=False)
-            starts = np.unique(np.quantile(self.time[_rarest(y)], shares, method="higher"))
+            starts = np.unique(np.quantile(self.time[_outside_largest(y)], shares, method="higher"))
             return np.searchsorted(starts, self.time, side="right") - 1
         rng = np.random.default_rng(seed)
         rarity = np.argsort(np.argsort(counts, kind="stable")).astype(np.int16)[y.astype(np.intp)]
         if self.groups is None:
-            return _deal(rarity, n_folds, rng)
+            return np.where(counts[y.astype(np.intp)] > 1, _deal(rarity, n_folds, rng), -1)
         _, group_of = np.unique(self.groups, return_inverse=True)
         rarest = np.full(group_of.max() + 1, len(counts), dtype=np.int16)
         np.minimum.at(rarest, group_of, rarity)
@@ -87,9 +89,8 @@ class Splitter:
         return np.flatnonzero(trained), np.flatnonzero(scored)
 
 
-def _rarest(y: Array) -> Array:
-    counts = np.bincount(y)
-    return y == np.where(counts > 0, counts, len(y) + 1).argmin()
+def _outside_largest(y: Array) -> Array:
+    return y != np.bincount(y).argmax()
 
 
 def _deal(keys: Array, n_folds: int, rng: np.random.Generator) -> Ints:

@@ -1,0 +1,178 @@
+"""RareClassifier, the default model."""
+
+import time as clock
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from rarelearn.auto.assembly import Target, assemble
+from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
+from rarelearn.auto.explain import importances
+from rarelearn.auto.folds import HeldOut, fit_members
+from rarelearn.auto.goals import parse_goal
+from rarelearn.auto.members import choose_members, within_budget
+from rarelearn.auto.model import COST_GOALS, CalibratedModel
+from rarelearn.auto.rules import RowCosts
+from rarelearn.auto.validating import choose_folds, gap_in_time_units
+from rarelearn.methods.base import TableClassifier
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.blas import one_blas_thread
+from rarelearn.runtime.errors import check_number
+from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.labels import positive_position
+from rarelearn.task import Dataset, Scorer
+from rarelearn.validation.intervals import Estimate
+
+
+class RareClassifier(TableClassifier):
+    """Blends several methods out of fold, calibrates the blend, and sets a cut-off for a goal.
+
+    Parameters
+    ----------
+    methods : "auto", "all", a method's name or a list of names.
+    goal : what `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5",
+        "alerts<=1%", "threshold=0.3", "cost:fn=amount,fp=5", or a cost matrix.
+    cv : the count of folds (None: 5, or 3 on large tables), "time" if the rows are in time order,
+        or a scikit-learn splitter.
+    pos_label : the class that matters. None is the rarest.
+    prevalence : the positive class's real share, if the training table was itself downsampled.
+    gap : with time-ordered folds, how long before the scored rows training must end, for labels
+        that arrive late: a timedelta, or a number in the units of `time`.
+    time_budget : seconds. Members are shrunk or dropped to fit, so results vary with the machine.
+    categorical, random_state, n_jobs : as in RareBoostClassifier.
+
+    Attributes
+    ----------
+    estimates_ : each metric on held-out rows, with its 95% interval, for the whole procedure.
+    threshold_ : the cut-off on the positive class's probability; None if the rule has no one cut-off.
+    pos_label_ : the positive class.
+    members_ : per member, its out-of-fold average precision and its share of the weight.
+    feature_importances_ : each column's share of the movement in the scores.
+    goal_shortfall_ : how a recall or precision floor was missed, or "".
+    """
+
+    model_: CalibratedModel
+
+    def __init__(
+        self,
+        methods: str | Sequence[str] = "auto",
+        goal: Any = "f1",
+        cv: Any = None,
+        pos_label: Any = None,
+        prevalence: float | None = None,
+        *,
+        gap: Any = 0,
+        time_budget: float | None = None,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.methods = methods
+        self.goal = goal
+        self.cv = cv
+        self.pos_label = pos_label
+        self.prevalence = prevalence
+        self.gap = gap
+        self.time_budget = time_budget
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _check_settings(self) -> None:
+        parse_goal(self.goal)
+        gap_in_time_units(self.gap)
+        if self.prevalence is not None:
+            check_number("prevalence", self.prevalence, 0, 1, exclusive=True)
+        if self.time_budget is not None:
+            check_number("time_budget", self.time_budget, 0, exclusive=True)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Rows that share a value of `groups` stay together; with `time`, folds look forward."""
+        started = clock.monotonic()
+        encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
+        data, folds = choose_folds(self.cv, self.gap, data, classes)
+        target = self._target(classes, data)
+        cost_columns = self._cost_columns(encoding, target)
+        members = choose_members(self.methods, data)
+        with one_blas_thread():
+            if self.time_budget is not None:
+                n_fits = (len(folds) + 1) * (1 if len(classes) == 2 else len(classes))
+                members = within_budget(members, data, n_fits, started + self.time_budget)
+            fitted = fit_members(members, data, len(classes), folds)
+            return self._finish(encoding, target, data, list(members), *fitted, cost_columns)
+
+    def set_goal(self, goal: Any) -> Self:
+        """Change what `predict` aims at, without refitting."""
+        check_is_fitted(self, "model_")
+        self.model_, self.goal_shortfall_ = self.model_.with_goal(goal)
+        self.goal = goal
+        if self.goal_shortfall_:
+            warnings.warn(self.goal_shortfall_, UnreachableGoalWarning, stacklevel=2)
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn, except that a fitted model follows a new `goal` at once."""
+        if set(params) == {"goal"} and "model_" in vars(self):
+            return self.set_goal(params["goal"])
+        return super().set_params(**params)
+
+    def explain(self, X: Any) -> Floats:
+        """Rows by columns: how much each value raises the row's log-odds of being positive."""
+        matrix, n_threads = self._read_new(X)
+        return self.model_.explain(matrix, n_threads)
+
+    @property
+    def estimates_(self) -> dict[str, Estimate]:
+        return self.model_.estimates(self.goal)
+
+    @property
+    def threshold_(self) -> float | None:
+        return self.model_.threshold
+
+    @property
+    def pos_label_(self) -> Any:
+        return self.classes_.tolist()[self.model_.positive]
+
+    def _target(self, classes: Array, data: Dataset) -> Target:
+        return Target(classes, positive_position(classes, data.y, self.pos_label), self.prevalence)
+
+    def _cost_columns(self, encoding: Encoding, target: Target) -> Ints:
+        """Also refuses costs that do not fit the table, before any time is spent."""
+        goal, unknown = parse_goal(self.goal), np.zeros(len(encoding.columns))
+        if goal.kind in COST_GOALS:
+            rule = cost_rule(goal, encoding, len(target.classes), target.positive, unknown)
+            if isinstance(rule, RowCosts):
+                return rule.columns[rule.columns >= 0]
+        return np.zeros(0, dtype=np.int64)
+
+    def _finish(
+        self,
+        encoding: Encoding,
+        target: Target,
+        data: Dataset,
+        names: list[str],
+        scorers: list[list[Scorer]],
+        is_rare: Bools,
+        held: HeldOut,
+        cost_columns: Ints,
+    ) -> Self:
+        model, shares, precisions = assemble(
+            encoding, target, data, scorers, is_rare, held, cost_columns
+        )
+        self.feature_importances_ = importances(
+            lambda rows: model.log_odds(rows, data.n_threads),
+            data.X,
+            data.y == target.positive,
+            data.rng(10),
+        )
+        self.members_ = {
+            name: {"average_precision": float(precision), "weight": float(share)}
+            for name, precision, share in zip(names, precisions, shares, strict=True)
+        }
+        self.model_ = model
+        return self.set_goal(self.goal)

@@ -1,0 +1,99 @@
+"""Fitting the members on each fold, for their out-of-fold scores, and on all the rows, to keep."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rarelearn.auto.members import Members
+from rarelearn.methods.model import split_into_tasks
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.progress import announce
+from rarelearn.runtime.threads import thread_map
+from rarelearn.task import Dataset, Scorer, Task
+from rarelearn.validation.splitter import Fold
+
+# Of a class's held-out rows, this many of the hardest are kept, and as many again by chance.
+KEPT_PER_CLASS = 15_000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scored rows, fold after fold."""
+
+    rows: Ints
+    fold: Ints
+    # How many rows each stands for, since the easy ones of a large class are thinned.
+    counts: Floats
+    # By task, member and row.
+    scores: Floats
+
+
+def fit_members(
+    members: Members, data: Dataset, n_classes: int, folds: list[Fold]
+) -> tuple[list[list[Scorer]], Bools, HeldOut]:
+    """The final scorers by task and member, whether each task's class is rare, and the scores."""
+    tasks, is_rare = split_into_tasks(data, n_classes)
+    n_steps, steps = (len(folds) + 1) * len(tasks) * len(members), itertools.count(1)
+    # With few folds or a large table, threads serve better inside the members.
+    threads_each = max(1, data.n_threads // (len(folds) + 1))
+
+    def fit_all(rows: Ints | None, seed: int) -> list[list[Scorer]]:
+        part = replace(data if rows is None else data.take(rows), seed=seed, n_threads=threads_each)
+        fitted: list[list[Scorer]] = [[] for _ in tasks]
+        for scorers, task in zip(fitted, tasks, strict=True):
+            own = Task(**vars(part) | {"y": task.y if rows is None else task.y[rows]})
+            for member in members.values():
+                scorers.append(member.fit_task(own).scorer)
+                announce("Fitting", next(steps), n_steps)
+        return fitted
+
+    def run(number: int) -> list[list[Scorer]] | HeldOut:
+        if number < 0:
+            return fit_all(None, data.seed)
+        train, test = folds[number]
+        scorers = fit_all(train, data.seed + 1 + number)
+        part = replace(data, n_threads=threads_each)
+        return _score_fold(scorers, tasks, part, test, number, KEPT_PER_CLASS // len(folds))
+
+    announce("Fitting", 0, n_steps)
+    final, *scored = thread_map(run, range(-1, len(folds)), data.n_threads)
+    fields = zip(*(vars(part).values() for part in scored), strict=True)
+    held = HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+    return final, is_rare, held  # type: ignore[return-value]
+
+
+def keep_hardest(
+    y: Array, wrongness: Floats, limit: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Per class, the `limit` most wrong rows and a sample as large of the rest; with their counts."""
+    counts = np.ones(len(y))
+    for label in np.flatnonzero(np.bincount(y) > 2 * limit):
+        rows = np.flatnonzero(y == label)
+        rest = np.sort(rows[np.argpartition(-wrongness[rows], limit)[limit:]])
+        counts[rest] = 0
+        counts[rng.choice(rest, limit, replace=False)] = len(rest) / limit
+    kept = np.flatnonzero(counts)
+    return kept, counts[kept]
+
+
+def _score_fold(
+    scorers: list[list[Scorer]],
+    tasks: list[Task],
+    data: Dataset,
+    test: Ints,
+    number: int,
+    limit: int,
+) -> HeldOut:
+    """The first member scores every row and picks those that the others need to."""
+    X = data.X[test]
+    firsts = [members[0].score(X, data.n_threads) for members in scorers]
+    errors = [
+        np.where(task.y[test], -first, first) for task, first in zip(tasks, firsts, strict=True)
+    ]
+    kept, counts = keep_hardest(data.y[test], np.max(errors, axis=0), limit, data.rng(8, number))
+    scores = [
+        [first[kept], *(member.score(X[kept], data.n_threads) for member in members[1:])]
+        for first, members in zip(firsts, scorers, strict=True)
+    ]
+    return HeldOut(test[kept], np.full(len(kept), number), counts, np.array(scores))

@@ -1,0 +1,70 @@
+"""Which methods a RareClassifier runs."""
+
+import time
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from rarelearn.geometry.space import MAX_CATEGORY_AXES
+from rarelearn.methods.base import Method
+from rarelearn.methods.registry import METHODS, make_method
+from rarelearn.runtime.errors import require
+from rarelearn.task import Dataset
+
+Members = dict[str, Method]
+
+_SMALL_ROWS = 20_000
+# Past this many axes, distances blur and a Newton step outweighs all the trees.
+_MAX_SMOOTH_AXES = 500
+_PILOT_SHARE, _FEWEST_TREES = 0.1, 10
+
+
+def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
+    if isinstance(methods, str) and methods == "auto":
+        return _default_members(data)
+    names = (
+        list(METHODS) if methods == "all" else [methods] if isinstance(methods, str) else methods
+    )
+    require(
+        isinstance(names, list | tuple) and names,
+        f'methods={methods!r} is not valid; use "auto", "all", a name or a list of names.',
+    )
+    return {name: make_method(name) for name in names}
+
+
+def _default_members(data: Dataset) -> Members:
+    is_small = len(data.y) <= _SMALL_ROWS
+    lighter = {"n_estimators": 400, "max_depth": 6, "max_bins": 32} if is_small else {}
+    members = {
+        "rareboost": make_method("rareboost", **lighter),
+        "forest": make_method("forest", n_estimators=150 if is_small else 100),
+    }
+    counts = data.n_categories
+    if np.where(counts <= MAX_CATEGORY_AXES, counts, 1).clip(1).sum() <= _MAX_SMOOTH_AXES:
+        members |= {name: make_method(name) for name in ("additive", "kernel")}
+    return members
+
+
+def within_budget(members: Members, data: Dataset, n_fits: float, deadline: float) -> Members:
+    """Time a short fit of each member in turn; keep, shrink or drop it. The first always stays."""
+    task, _ = data.against_rest(1)
+    kept: Members = {}
+    promised = 0.0
+    for name, member in members.items():
+        if kept and time.monotonic() + promised >= deadline:
+            break
+        n_trees = getattr(member, "n_estimators", 0)
+        pilot_trees = max(1, round(n_trees * _PILOT_SHARE))
+        pilot = copy(member).set_params(n_estimators=pilot_trees) if n_trees else member
+        started = time.monotonic()
+        pilot.fit_task(task)
+        cost = (time.monotonic() - started) * n_fits * max(1, n_trees / pilot_trees)
+        share = min(1.0, (deadline - time.monotonic() - promised) / max(cost, 1e-9))
+        if n_trees and (not kept or share * n_trees >= _FEWEST_TREES):
+            member.set_params(n_estimators=min(n_trees, max(_FEWEST_TREES, int(share * n_trees))))
+        elif kept and share < 1:
+            continue
+        kept[name] = member
+        promised += cost * max(share, 0)
+    return kept

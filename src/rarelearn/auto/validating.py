@@ -1,0 +1,81 @@
+"""RareClassifier's `cv` and `gap`, turned into folds."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rarelearn.estimator import without_weightless_rows
+from rarelearn.geometry.sampling import positions_in
+from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.errors import check_integer, check_number, require
+from rarelearn.task import Dataset
+from rarelearn.validation.splitter import Fold
+
+# With this many rare rows, three folds calibrate as well as five.
+_AMPLE_RARE_ROWS, _LARGE_ROWS = 1000, 20_000
+
+
+def gap_in_time_units(gap: Any) -> float:
+    if isinstance(gap, dt.timedelta | np.timedelta64):
+        gap = float(np.timedelta64(gap) / np.timedelta64(1, "s"))
+    check_number("gap", gap, 0)
+    return float(gap)
+
+
+def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Dataset, list[Fold]]:
+    """The rows that have weight, and folds of them."""
+    splitter = replace(data.splitter, gap=gap_in_time_units(gap))
+    if isinstance(cv, str) and cv == "time":
+        in_order = np.arange(len(data.y), dtype=float)
+        cv, splitter = (
+            None,
+            replace(splitter, time=in_order if splitter.time is None else splitter.time),
+        )
+    require(
+        not splitter.gap or splitter.time is not None,
+        'gap needs a time order: pass time, or cv="time".',
+    )
+    given = _given_folds(cv, data)
+    data = without_weightless_rows(replace(data, splitter=splitter))
+    counts = np.bincount(data.y)
+    if given is None:
+        is_large = len(data.y) > _LARGE_ROWS and counts.min() >= _AMPLE_RARE_ROWS
+        n_folds = (3 if is_large else 5) if cv is None else cv
+        check_integer("cv", n_folds, 2)
+        folds = data.splitter.folds(data.y, n_folds, data.seed)
+    else:
+        folds = [
+            (train, test) for train, test in given if len(np.unique(data.y[train])) == len(classes)
+        ]
+    scored = np.concatenate([[], *(data.y[test] for _, test in folds)])
+    rarest = counts.argmin()
+    structured = splitter.groups is not None or splitter.time is not None or given is not None
+    require(
+        len(np.unique(scored)) > 1,
+        f"Class {classes.tolist()[rarest]!r} has {counts[rarest]} row{'s' * int(counts[rarest] > 1)}, "
+        "too few to both learn from and test on"
+        + (
+            " in these folds. Its rows must span several groups or times."
+            if structured
+            else ". Add more."
+        ),
+    )
+    return data, folds
+
+
+def _given_folds(cv: Any, data: Dataset) -> list[Fold] | None:
+    """A scikit-learn splitter's folds, or a list of them, renumbered past the weightless rows."""
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        return None
+    groups = () if data.splitter.groups is None else (data.splitter.groups,)
+    folds = cv.split(data.X, data.y, *groups) if hasattr(cv, "split") else cv
+    places = positions_in(np.flatnonzero(data.weights()), len(data.y))
+    renumbered = [(places[train], places[test]) for train, test in folds]
+    require(
+        not any(np.isin(test[test >= 0], train).any() for train, test in renumbered),
+        "cv has a fold that is scored on rows it trains on. Keep the two apart.",
+    )
+    return [(train[train >= 0], test[test >= 0]) for train, test in renumbered if (test >= 0).any()]
