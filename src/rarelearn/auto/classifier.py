@@ -35,7 +35,7 @@ class RareClassifier(TableClassifier):
     methods : "auto", "all", a method's name or a list of names.
     goal : what `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5",
         "alerts<=1%", "threshold=0.3", "cost:fn=amount,fp=5", or a cost matrix.
-    cv : the count of folds (None: 5, or 3 on large tables), "time" if the rows are in time order,
+    cv : the count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in time order,
         or a scikit-learn splitter.
     pos_label : the class that matters. None is the rarest.
     prevalence : the positive class's real share, if the training table was itself downsampled.

@@ -14,8 +14,8 @@ from rarelearn.runtime.errors import check_integer, check_number, require
 from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Fold
 
-# With this many rare rows, three folds calibrate as well as five.
-_AMPLE_RARE_ROWS, _LARGE_ROWS = 1000, 20_000
+# With this many rows in every class, three folds calibrate as well as five.
+_AMPLE_ROWS = 10_000
 
 
 def gap_in_time_units(gap: Any) -> float:
@@ -42,8 +42,7 @@ def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Data
     data = without_weightless_rows(replace(data, splitter=splitter))
     counts = np.bincount(data.y)
     if given is None:
-        is_large = len(data.y) > _LARGE_ROWS and counts.min() >= _AMPLE_RARE_ROWS
-        n_folds = (3 if is_large else 5) if cv is None else cv
+        n_folds = (3 if counts.min() >= _AMPLE_ROWS else 5) if cv is None else cv
         check_integer("cv", n_folds, 2)
         folds = data.splitter.folds(data.y, n_folds, data.seed)
     else:

@@ -14,7 +14,7 @@ from rarelearn.trees.categories import assign_folds
 from rarelearn.trees.forest import Forest, Nodes, grow_random_tree
 
 _TREES_PER_JOB = 10
-_MAX_TRIES = 40
+_MAX_TRIES = 16
 _FLOOR_PER_PREVALENCE = 0.1
 
 
@@ -24,7 +24,7 @@ class ForestClassifier(Method):
     Parameters
     ----------
     n_estimators : trees.
-    max_features : the share of the columns, up to 40, that each split tries one random cut in.
+    max_features : the share of the columns, up to 16, that each split tries one random cut in.
     min_samples_leaf : the fewest rows in a leaf.
     max_rows : on a larger table, trees see a sample of this many rows, weighted to stay unbiased.
     categorical, random_state, n_jobs : as in RareBoostClassifier.

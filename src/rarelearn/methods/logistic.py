@@ -14,7 +14,7 @@ from rarelearn.task import Fit, Task
 from rarelearn.trees.categories import assign_folds, category_rates, slots_of
 from rarelearn.validation.logistic import fit_logistic
 
-_MAX_ROWS = 20_000
+_MAX_ROWS = 10_000
 _MAX_AXES = 5000
 # Ramps thin out on wide tables, as a Newton step costs their count squared.
 _MAX_RAMPS = 400

@@ -1,0 +1,41 @@
+"""Run benchmark suites, and print their results as Markdown tables."""
+
+import argparse
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+SUITES = {
+    "large": "RareBoost, multi-set boosting and RareClassifier beside the boosters, on large tables",
+    "small": "RareClassifier beside CatBoost, on the small and the multiclass tables",
+    "text": "RareBoost beside LightGBM and XGBoost, on generated text columns",
+    "accuracy": "every method's G-mean and F1 on the paper tables",
+    "methods": "the published methods' speed beside scikit-learn and imbalanced-learn",
+    "scale": "each method's memory on a million rows, and its time against a tenth of them",
+    "sampling": "what bounding a step by a sample costs in accuracy",
+    "honesty": "simulations of what the model says about itself: leaks, floors and intervals",
+    "papers": "each publication's own experiment",
+    "matrix": "every estimator, sampler and command on shapes that nothing was tuned to",
+    "commands": "start-up, one-row prediction, file scaling and parallel comparison",
+    "cluster": "training on a local Dask cluster",
+}
+
+
+def main() -> None:
+    listed = "\n".join(f"  {name:10} {purpose}" for name, purpose in SUITES.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=listed, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("suites", nargs="+", choices=SUITES, metavar="SUITE")
+    parser.add_argument("--data", type=Path, help="the folder of tables; see docs/benchmarks.md")
+    parser.add_argument("--only", nargs="*", default=[], help="names of tables, shapes or parts")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    from benchmarks.tables import Tables
+
+    for suite in arguments.suites:
+        import_module(f"benchmarks.{suite}").run(Tables(arguments.data, arguments.only))
+
+
+if __name__ == "__main__":
+    main()
