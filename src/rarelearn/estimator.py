@@ -8,6 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
+from rarelearn.cluster.partitions import Dealing
+from rarelearn.cluster.table import ClusterTable
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
@@ -33,14 +35,14 @@ class TableEstimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         """Raise InputError for a setting that is not valid."""
 
     def _read_training(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> tuple[Encoding, Array, Dataset]:
         """The fitted encoding, the classes, and all the rows, those of no weight included."""
-        self._check_settings()
+        self.check_settings()
         n_threads = thread_count(self.n_jobs)
         encoding, matrix = fit_encoding(X, self.categorical, n_threads)
         n_rows = len(matrix)
@@ -57,6 +59,19 @@ class TableEstimator(BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         data = Dataset(matrix, codes, encoding.n_categories, weight, splitter)
         return encoding, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
+
+    def _read_cluster(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, reserved_share: float = 0
+    ) -> ClusterTable:
+        self.check_settings()
+        require(
+            groups is None and time is None,
+            "groups and time are not supported on Dask. Fit on a sample in memory, with prevalence.",
+        )
+        dealing = Dealing(self._draw_seed(), reserved_share)
+        table = ClusterTable(X, y, sample_weight, self.categorical, dealing)
+        validate_data(self, table.features, skip_check_array=True)
+        return table
 
     def _draw_seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):

@@ -9,7 +9,7 @@ from rarelearn.auto.explain import typical_values
 from rarelearn.auto.folds import HeldOut
 from rarelearn.auto.model import CalibratedModel, Evidence, shift
 from rarelearn.auto.rules import Threshold
-from rarelearn.methods.model import Model, to_probabilities
+from rarelearn.methods.model import Model, task_labels, to_probabilities
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.threads import thread_map
 from rarelearn.tables.encoding import Encoding
@@ -40,14 +40,14 @@ def assemble(
     """The model, still without its goal; and each member's weight and AP, averaged over tasks."""
     y, weight = data.y[held.rows], held.counts * data.weights()[held.rows]
     weight *= held.counts.sum() / weight.sum()
-    labels = [1] if len(target.classes) == 2 else range(len(target.classes))
+    labels = task_labels(len(target.classes))
     sides = [(y == label) == rare for label, rare in zip(labels, is_rare, strict=True)]
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
     mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
     plain = Model(encoding, target.classes, tuple(map(_blend, scorers, mixes)), is_rare)
 
-    class_odds = _class_odds(target, data)
+    class_odds = _class_odds(target, y, weight)
     logits = plain.orient([_cross_fitted(*pair, weight, held.fold, n_threads) for pair in pairs])
     groups = held.rows if data.splitter.groups is None else data.splitter.groups[held.rows]
     outcomes = Outcomes(
@@ -62,7 +62,7 @@ def assemble(
         **vars(plain),
         class_odds=class_odds,
         evidence=Evidence(outcomes, held.fold, cost_columns, costs),
-        typical=typical_values(data.X, data.rng(9)),
+        typical=typical_values(data.X, held.rows, held.counts, data.rng(9)),
         rule=Threshold(target.positive, 0.5),
     )
     precisions = [
@@ -91,9 +91,9 @@ def _cross_fitted(scores: Floats, y: Bools, weight: Floats, fold: Ints, n_thread
     return logits
 
 
-def _class_odds(target: Target, data: Dataset) -> Floats:
+def _class_odds(target: Target, y: Ints, weight: Floats) -> Floats:
     odds = np.ones(len(target.classes))
     if target.prevalence is not None:
-        share = np.average(data.y == target.positive, weights=data.weight)
+        share = np.average(y == target.positive, weights=weight)
         odds[target.positive] = target.prevalence / (1 - target.prevalence) * (1 - share) / share
     return odds

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
+from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix, is_moderate
 from rarelearn.runtime.errors import require
 from rarelearn.task import Scorer
 from rarelearn.validation.logistic import fit_logistic
@@ -50,9 +50,7 @@ class Blend:
         weights, knots, slopes = self.mix.weights, self.mix.knots, self.mix.slopes
         require(self.members and weights.shape == (len(self.members),), "its blend is misshapen")
         shaped = slopes.ndim == 1 and slopes.size and knots.shape == (slopes.size + 1,)
-        require(
-            shaped and np.isfinite(np.r_[weights, knots, slopes]).all(), "its curve is misshapen"
-        )
+        require(shaped and is_moderate(weights, knots, slopes), "its curve is misshapen")
         for member in self.members:
             member.check(n_categories)
 

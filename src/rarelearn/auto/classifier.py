@@ -9,18 +9,20 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.assembly import Target, assemble
+from rarelearn.auto.cluster import RESERVED_SHARE, fit_on_cluster
 from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
 from rarelearn.auto.explain import importances
 from rarelearn.auto.folds import HeldOut, fit_members
 from rarelearn.auto.goals import parse_goal
-from rarelearn.auto.members import choose_members, within_budget
+from rarelearn.auto.members import choose_members, member_names, within_budget
 from rarelearn.auto.model import COST_GOALS, CalibratedModel
 from rarelearn.auto.rules import RowCosts
 from rarelearn.auto.validating import choose_folds, gap_in_time_units
 from rarelearn.methods.base import TableClassifier
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.blas import one_blas_thread
-from rarelearn.runtime.errors import check_number
+from rarelearn.runtime.errors import check_number, require
+from rarelearn.tables.containers import is_dask_frame
 from rarelearn.tables.encoding import Encoding
 from rarelearn.tables.labels import positive_position
 from rarelearn.task import Dataset, Scorer
@@ -55,6 +57,9 @@ class RareClassifier(TableClassifier):
     """
 
     model_: CalibratedModel
+    # Set by `rarelearn fit`: how its file wrote numbers and dates, and its column of labels.
+    file_style_: dict[str, str]
+    target_name_: str
 
     def __init__(
         self,
@@ -81,8 +86,9 @@ class RareClassifier(TableClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         parse_goal(self.goal)
+        member_names(self.methods)
         gap_in_time_units(self.gap)
         if self.prevalence is not None:
             check_number("prevalence", self.prevalence, 0, 1, exclusive=True)
@@ -93,10 +99,12 @@ class RareClassifier(TableClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
         """Rows that share a value of `groups` stay together; with `time`, folds look forward."""
+        if is_dask_frame(X):
+            return self._fit_on_cluster(X, y, sample_weight, groups, time)
         started = clock.monotonic()
         encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
         data, folds = choose_folds(self.cv, self.gap, data, classes)
-        target = self._target(classes, data)
+        target = self._target(classes, np.bincount(data.y))
         cost_columns = self._cost_columns(encoding, target)
         members = choose_members(self.methods, data)
         with one_blas_thread():
@@ -138,8 +146,22 @@ class RareClassifier(TableClassifier):
     def pos_label_(self) -> Any:
         return self.classes_.tolist()[self.model_.positive]
 
-    def _target(self, classes: Array, data: Dataset) -> Target:
-        return Target(classes, positive_position(classes, data.y, self.pos_label), self.prevalence)
+    def _target(self, classes: Array, sizes: Ints) -> Target:
+        return Target(classes, positive_position(classes, sizes, self.pos_label), self.prevalence)
+
+    def _fit_on_cluster(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Self:
+        require(
+            self.methods in ("auto", "rareboost", ["rareboost"], ("rareboost",)),
+            f'methods={self.methods!r} cannot run on Dask. Only "rareboost" can, which "auto" picks.',
+        )
+        in_memory_only = self.cv is not None or self.gap or self.time_budget
+        require(not in_memory_only, "cv, gap and time_budget are not supported on Dask. Drop them.")
+        table = self._read_cluster(X, y, sample_weight, groups, time, RESERVED_SHARE)
+        target = self._target(table.classes, table.sizes)
+        cost_columns = self._cost_columns(table.encoding, target)
+        data, fitted = fit_on_cluster(table, self.n_jobs)
+        with one_blas_thread():
+            return self._finish(table.encoding, target, data, ["rareboost"], *fitted, cost_columns)
 
     def _cost_columns(self, encoding: Encoding, target: Target) -> Ints:
         """Also refuses costs that do not fit the table, before any time is spent."""

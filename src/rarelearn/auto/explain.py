@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Bools, Floats, Matrix
+from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.threads import checkpoint
 
 # From encoded rows to the positive class's log-odds.
@@ -15,9 +15,9 @@ _SAMPLE_ROWS = 2000
 _BATCH_CELLS = 1 << 22
 
 
-def typical_values(X: Matrix, rng: np.random.Generator) -> Floats:
+def typical_values(X: Matrix, rows: Ints, counts: Floats, rng: np.random.Generator) -> Floats:
     """Each column's 10th, 30th, … 90th percentile; a frequent category or a gap takes its share."""
-    sample = np.sort(X[rng.integers(len(X), size=_SAMPLE_ROWS)], axis=0)
+    sample = np.sort(X[rng.choice(rows, _SAMPLE_ROWS, p=counts / counts.sum())], axis=0)
     places = (np.arange(N_TYPICAL) + 0.5) * (_SAMPLE_ROWS / N_TYPICAL)
     return sample[places.astype(int)].astype(np.float64)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rarelearn.auto.members import Members
+from rarelearn.geometry.sampling import keep_hardest
 from rarelearn.methods.model import split_into_tasks
-from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.arrays import Bools, Floats, Ints
 from rarelearn.runtime.progress import announce
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Dataset, Scorer, Task
@@ -61,20 +62,6 @@ def fit_members(
     fields = zip(*(vars(part).values() for part in scored), strict=True)
     held = HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
     return final, is_rare, held  # type: ignore[return-value]
-
-
-def keep_hardest(
-    y: Array, wrongness: Floats, limit: int, rng: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """Per class, the `limit` most wrong rows and a sample as large of the rest; with their counts."""
-    counts = np.ones(len(y))
-    for label in np.flatnonzero(np.bincount(y) > 2 * limit):
-        rows = np.flatnonzero(y == label)
-        rest = np.sort(rows[np.argpartition(-wrongness[rows], limit)[limit:]])
-        counts[rest] = 0
-        counts[rng.choice(rest, limit, replace=False)] = len(rest) / limit
-    kept = np.flatnonzero(counts)
-    return kept, counts[kept]
 
 
 def _score_fold(

@@ -9,7 +9,7 @@ import numpy as np
 from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
 from rarelearn.methods.registry import METHODS, make_method
-from rarelearn.runtime.errors import require
+from rarelearn.runtime.errors import check_choice, require
 from rarelearn.task import Dataset
 
 Members = dict[str, Method]
@@ -20,17 +20,22 @@ _MAX_SMOOTH_AXES = 500
 _PILOT_SHARE, _FEWEST_TREES = 0.1, 10
 
 
+def member_names(methods: str | Sequence[str]) -> list[str]:
+    """Empty for "auto"."""
+    if isinstance(methods, str):
+        methods = {"auto": [], "all": list(METHODS)}.get(methods, [methods])
+    else:
+        require(
+            isinstance(methods, list | tuple) and methods,
+            f'methods={methods!r} is not valid; use "auto", "all", a name or a list of names.',
+        )
+    for name in methods:
+        check_choice("method", name, METHODS)
+    return list(methods)
+
+
 def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
-    if isinstance(methods, str) and methods == "auto":
-        return _default_members(data)
-    names = (
-        list(METHODS) if methods == "all" else [methods] if isinstance(methods, str) else methods
-    )
-    require(
-        isinstance(names, list | tuple) and names,
-        f'methods={methods!r} is not valid; use "auto", "all", a name or a list of names.',
-    )
-    return {name: make_method(name) for name in names}
+    return {name: make_method(name) for name in member_names(methods)} or _default_members(data)
 
 
 def _default_members(data: Dataset) -> Members:

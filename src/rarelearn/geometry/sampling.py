@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Ints
+from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.errors import check_integer
 
 SAMPLE_SIZE = 5000
@@ -31,6 +31,20 @@ def pool_rows(n_rows: int, needed: int, sample_size: int | None, rng: np.random.
     return at_most(n_rows, sample_size and max(sample_size, needed), rng)
 
 
+def keep_hardest(
+    y: Array, wrongness: Floats, limit: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Per class, the `limit` most wrong rows and a sample as large of the rest; with their counts."""
+    counts = np.ones(len(y))
+    for label in np.flatnonzero(np.bincount(y) > 2 * limit):
+        rows = np.flatnonzero(y == label)
+        rest = np.sort(rows[np.argpartition(-wrongness[rows], limit)[limit:]])
+        counts[rest] = 0
+        counts[rng.choice(rest, limit, replace=False)] = len(rest) / limit
+    kept = np.flatnonzero(counts)
+    return kept, counts[kept]
+
+
 def positions_in(sample: Ints, n_rows: int) -> Ints:
     """Each row's place in a sample of the rows, or -1."""
     positions = np.full(n_rows, -1)
@@ -38,7 +52,7 @@ def positions_in(sample: Ints, n_rows: int) -> Ints:
     return positions
 
 
-def apportion(shares: np.ndarray, total: int) -> Ints:
+def apportion(shares: Array, total: int) -> Ints:
     """Whole numbers in proportion to `shares` that add up to `total`, by largest remainder."""
     exact = shares * (total / shares.sum())
     counts = np.floor(exact).astype(np.int64)

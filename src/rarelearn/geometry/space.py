@@ -58,8 +58,11 @@ class MetricSpace:
         starts = np.r_[0, n_categories[self.columns].cumsum()]
         matched = np.array_equal(self.starts, starts) and len(self.coordinates) == starts[-1]
         require(matched, "its metric space does not match its categories")
-        numbers = np.concatenate([self.centre, self.scale, self.at_gap, self.coordinates])
-        require(np.isfinite(numbers).all(), "its metric space is not finite")
+        placed = (np.abs(np.r_[self.at_gap, self.coordinates]) <= MAX_COORDINATE).all()
+        require(
+            placed and np.isfinite([self.centre, self.scale]).all(),
+            "its metric space is not finite",
+        )
 
     def check_points(self, points: Singles, name: str) -> None:
         shaped = points.ndim == 2 and len(points) and points.shape[1] == len(self.columns)

@@ -51,7 +51,7 @@ class AdaptiveBooster(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)
         usable = self.estimator is None or (

@@ -1,17 +1,22 @@
 """The base classes. A method supplies its settings and `fit_task`; the rest is here."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from rarelearn.cluster.table import map_rows
 from rarelearn.estimator import TableEstimator, without_weightless_rows
 from rarelearn.methods.model import Model, split_into_tasks
-from rarelearn.runtime.arrays import Array, Floats, Matrix
+from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
+from rarelearn.runtime.errors import import_extra
 from rarelearn.runtime.threads import thread_count, thread_map
+from rarelearn.tables.containers import is_dask_frame
 from rarelearn.task import Fit, Task
 
 
@@ -22,18 +27,28 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     @property
     def classes_(self) -> Array:
+        check_is_fitted(self, "model_")
         return self.model_.classes
 
     def predict_proba(self, X: Any) -> Floats:
-        """One row of probabilities per row of X, in the order of `classes_`."""
+        """One row of probabilities per row of X, in the order of `classes_`. Lazy on Dask."""
+        if is_dask_frame(X):
+            return self._on_cluster(X, Model.predict_proba, np.zeros((0, len(self.classes_))))
         matrix, n_threads = self._read_new(X)
         return self.model_.probabilities(matrix, n_threads)
 
     def predict(self, X: Any) -> Array:
-        """One label per row of X."""
+        """One label per row of X. Lazy on Dask."""
+        if is_dask_frame(X):
+            return self._on_cluster(X, Model.predict, self.classes_[:0])
+        matrix, n_threads = self._read_new(X)
+        return self.model_.labels(matrix, n_threads)
+
+    def predict_both(self, X: Any) -> tuple[Floats, Ints]:
+        """The probabilities and each prediction's position in `classes_`, in one pass."""
         matrix, n_threads = self._read_new(X)
         probabilities = self.model_.probabilities(matrix, n_threads)
-        return self.classes_[self.model_.decide(probabilities, matrix)]
+        return probabilities, self.model_.decide(probabilities, matrix)
 
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
         if "model_" not in vars(self):
@@ -41,6 +56,10 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         self._check_columns(X)
         n_threads = thread_count(self.n_jobs)
         return self.model_.encoding.encode(X, n_threads), n_threads
+
+    def _on_cluster(self, X: Any, method: Callable[[Model, Any], Array], empty: Array) -> Any:
+        self._check_columns(import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns))
+        return map_rows(partial(method, self.model_), X, empty)
 
 
 class Method(TableClassifier):

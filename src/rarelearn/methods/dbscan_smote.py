@@ -21,8 +21,8 @@ class DBSCANSMOTEClassifier(DBSCANSMOTESteps, Method):
     the columns in use.
     """
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         require(
             not (isinstance(self.sampling_strategy, Mapping) or callable(self.sampling_strategy)),
             "This classifier takes each class against the rest, so sampling_strategy must be "

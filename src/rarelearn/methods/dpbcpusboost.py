@@ -31,7 +31,7 @@ class DPBCPUSBoostClassifier(AdaptiveBooster):
     density_, separation_ : ρ and δ of each training row; NaN outside the pool of a large class.
     overlap_ : the common rows in the easily misclassified region.
     sampling_weights_ : each common row's chance in round 1.
-    costs_ : each row's cost.
+    costs_, is_rare_ : each row's cost, and its side.
     """
 
     def __init__(
@@ -57,8 +57,8 @@ class DPBCPUSBoostClassifier(AdaptiveBooster):
         self.cutoff_quantile = cutoff_quantile
         self.sample_size = sample_size
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         check_number("cutoff_quantile", self.cutoff_quantile, 0, 1, exclusive=True)
         check_sample_size(self.sample_size)
 
@@ -88,5 +88,5 @@ class DPBCPUSBoostClassifier(AdaptiveBooster):
         of_common = chances[common]
         first = Pick(lambda weights, count, rng: draw_by(of_common * weights, count, rng), True)
         working = {"density": density, "separation": separation, "overlap": overlap}
-        working |= {"sampling_weights": chances, "costs": costs}
+        working |= {"sampling_weights": chances, "costs": costs, "is_rare": task.y}
         return Rule(first=first, later=BY_WEIGHT, cost=costs), working

@@ -49,7 +49,7 @@ class ForestClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_number("max_features", self.max_features, 1e-6, 1)
         check_integer("min_samples_leaf", self.min_samples_leaf, 1)

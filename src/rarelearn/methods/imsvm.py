@@ -67,7 +67,7 @@ class IMSVMClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_number("C", self.C, 0, exclusive=True)
         if self.gamma is not None:
             check_number("gamma", self.gamma, 0, 1e20, exclusive=True)
@@ -105,7 +105,10 @@ class IMSVMClassifier(Method):
             kept = at_most(len(common), self.sample_size, rng)
             n_rare = max(1, round(len(rare) * len(kept) / len(common)))
             return np.concatenate([rare[at_most(len(rare), n_rare, rng)], common[kept]])
-        rare = rare[reference_rows(len(rare), self.sample_size, rng)]
+        if self.sample_size is not None and len(common) > self.sample_size:
+            rare = rare[
+                at_most(len(rare), 3 * self.sample_size // 5, rng)
+            ]  # The solver is quadratic.
         needed = _POOL_PER_RARE_ROW * len(rare)
         return np.concatenate([rare, common[pool_rows(len(common), needed, self.sample_size, rng)]])
 

@@ -47,7 +47,7 @@ class AdditiveClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_knots", self.n_knots, 0, 100)
         check_number("C", self.C, 0, exclusive=True)
 
@@ -101,7 +101,7 @@ class KernelLogisticClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_centres", self.n_centres, 2, 5000)
         check_number("C", self.C, 0, exclusive=True)
         check_number("width", self.width, 1e-6)

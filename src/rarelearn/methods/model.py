@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,14 @@ from rarelearn.tables.encoding import Encoding
 from rarelearn.task import Dataset, Scorer, Task
 
 
+def task_labels(n_classes: int) -> range:
+    """Each class has a task against the rest; with two classes, only the second needs one."""
+    return range(n_classes == 2, n_classes)
+
+
 def split_into_tasks(data: Dataset, n_classes: int) -> tuple[list[Task], Bools]:
-    """One task per class, or for two classes only the second's; and whether each class is rare."""
-    labels = [1] if n_classes == 2 else range(n_classes)
-    tasks, is_rare = zip(*(data.against_rest(label) for label in labels), strict=True)
+    """The tasks, and whether each one's class is its rare side."""
+    tasks, is_rare = zip(*map(data.against_rest, task_labels(n_classes)), strict=True)
     return list(tasks), np.array(is_rare)
 
 
@@ -50,9 +55,29 @@ class Model:
     def decide(self, probabilities: Floats, X: Matrix) -> Ints:
         return probabilities.argmax(axis=1)
 
+    def labels(self, X: Matrix, n_threads: int) -> Array:
+        return self.classes[self.decide(self.probabilities(X, n_threads), X)]
+
+    def predict_proba(self, table: Any) -> Floats:
+        """From a table that is not yet encoded, on one thread, as a worker does it."""
+        return self.probabilities(self.encoding.encode(table), 1)
+
+    def predict(self, table: Any) -> Array:
+        return self.labels(self.encoding.encode(table), 1)
+
+    def wrongness(self, X: Matrix, y: Ints) -> Floats:
+        return 1 - self.probabilities(X, 1)[np.arange(len(y)), y]
+
+    @property
+    def positive(self) -> int:
+        """The class that a two-class model was looking for."""
+        return int(self.is_rare[0])
+
     def check(self) -> None:
         require(self.classes.ndim == 1 and len(self.classes) > 1, "it has too few classes")
-        n_tasks = 1 if len(self.classes) == 2 else len(self.classes)
+        plain = all(isinstance(label, str | bytes | int | float) for label in self.classes.tolist())
+        require(plain and self.encoding.columns, "its classes or columns are misshapen")
+        n_tasks = len(task_labels(len(self.classes)))
         matched = len(self.scorers) == n_tasks and self.is_rare.shape == (n_tasks,)
         require(matched, "its scorers do not match its classes")
         for scorer in self.scorers:

@@ -79,7 +79,7 @@ class MultiSetBoostClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
         check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)

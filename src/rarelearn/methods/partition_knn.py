@@ -55,7 +55,7 @@ class PartitionKNNClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_choice("partition", self.partition, PARTITIONS)
         check_choice("smote", self.smote, [True, False])
         check_integer("n_neighbors", self.n_neighbors, 1)

@@ -1,6 +1,7 @@
 """RareBoost: gradient boosting on an importance sample of the rows."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,9 +14,14 @@ from rarelearn.boosting.schedule import (
     Census,
     ImportancePlan,
 )
+from rarelearn.cluster.table import ClusterTable
 from rarelearn.methods.base import Method
+from rarelearn.methods.model import Model, task_labels
 from rarelearn.runtime.arrays import Bytes
+from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.containers import is_dask_frame
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import MAX_BINS, Features, fit_features
 from rarelearn.trees.categories import assign_folds
@@ -73,7 +79,7 @@ class RareBoostClassifier(Method):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("n_estimators", self.n_estimators, 1)
         if self.learning_rate is not None:
             check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
@@ -82,6 +88,31 @@ class RareBoostClassifier(Method):
         check_number("max_features", self.max_features, 1e-6, 1)
         check_choice("early_stopping", self.early_stopping, [True, False])
 
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Learn from a table, or from a Dask DataFrame where it lies.
+
+        `groups` and `time` steer which rows are held out.
+        """
+        if not is_dask_frame(X):
+            return super().fit(X, y, sample_weight, groups=groups, time=time)
+        self._keep(*self.fit_cluster(self._read_cluster(X, y, sample_weight, groups, time)))
+        return self
+
+    def fit_cluster(self, table: ClusterTable) -> tuple[Model, list[Fit]]:
+        fits, sides = [], []
+        with one_blas_thread():
+            for label in task_labels(len(table.classes)):
+                task, is_rare, census = table.against_rest(label)
+                task = replace(task, n_threads=thread_count(self.n_jobs))
+                watches = self._holds_out(census.n_rare)
+                features, rows = table.bin(task, self.max_bins, watches)
+                fits.append(self._boost(rows, features, census, watches, task))
+                sides.append(is_rare)
+        scorers = tuple(fit.scorer for fit in fits)
+        return Model(table.encoding, table.classes, scorers, np.array(sides)), fits
+
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
         folds = self._assign_folds(task)
@@ -89,9 +120,9 @@ class RareBoostClassifier(Method):
         shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
         census = Census(len(task.y), int(np.count_nonzero(task.y)), task.log_odds())
         rows = LocalRows(shards, task.n_threads)
-        return self.fit_rows(rows, features, census, not folds.all(), task)
+        return self._boost(rows, features, census, not folds.all(), task)
 
-    def fit_rows(
+    def _boost(
         self, rows: Rows, features: Features, census: Census, watches: bool, task: Task
     ) -> Fit:
         """Boost rows that are binned already, wherever they are. `task` gives seed and threads."""
@@ -105,13 +136,13 @@ class RareBoostClassifier(Method):
         scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)
         return Fit(scorer, {"n_estimators": len(trees.leaves), "learning_rate": float(rate)})
 
-    def holds_out(self, n_rare: int) -> bool:
+    def _holds_out(self, n_rare: int) -> bool:
         return self.early_stopping and n_rare >= MIN_RARE_TO_HOLD and self.n_estimators > 1
 
     def _assign_folds(self, task: Task) -> Bytes:
         folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
         n_rare = int(np.count_nonzero(task.y))
-        if self.holds_out(n_rare):
+        if self._holds_out(n_rare):
             held = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
             n_rare_held = np.count_nonzero(task.y[held])
             shares = n_rare_held / n_rare, (len(held) - n_rare_held) / (len(task.y) - n_rare)

@@ -7,7 +7,7 @@ import numpy as np
 from rarelearn.geometry.distances import closest, gaussian_sums
 from rarelearn.geometry.neighbours import nearest
 from rarelearn.geometry.space import MetricSpace
-from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles, is_moderate
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks, thread_map
 
@@ -34,7 +34,7 @@ class GaussianSum:
     def check(self, n_categories: Ints) -> None:
         self.space.check(n_categories)
         self.space.check_points(self.centres, "centres")
-        sound = self.weights.shape == (len(self.centres),) and np.isfinite(self.weights).all()
+        sound = self.weights.shape == (len(self.centres),) and is_moderate(self.weights)
         require(sound and 0 < self.gamma < 1e20, "its kernel weights are misshapen")
 
 
@@ -61,7 +61,7 @@ class AdditiveCurves:
         self.space.check(n_categories)
         numbers = self.low, self.high, self.slopes
         shaped = self.axes.ndim == 1 and all(part.shape == self.axes.shape for part in numbers)
-        require(shaped and self.axes.size and np.isfinite(numbers).all(), "its ramps are misshapen")
+        require(shaped and self.axes.size and is_moderate(*numbers), "its ramps are misshapen")
         inside = self.axes.min() >= 0 and self.axes.max() < len(self.space.columns)
         require(inside, "its ramps name an axis that is not there")
 
@@ -118,6 +118,6 @@ class PartitionVote:
         require(self.starts.shape == (len(self.centroids) + 1,), "its parts are misshapen")
         bounds = np.r_[self.starts, len(self.points)]
         require(bounds[0] == 0 and (bounds[1:] > bounds[:-1]).all(), "its parts are out of order")
-        sound = self.weights.shape == (len(self.points),) and np.isfinite(self.weights).all()
+        sound = self.weights.shape == (len(self.points),) and is_moderate(self.weights)
         require(sound and (self.weights > 0).all(), "its row weights are misshapen")
         require(0 < self.k <= len(self.points), "its k is out of range")

@@ -22,6 +22,11 @@ Bytes = NDArray[np.uint8]
 Bools = NDArray[np.bool_]
 
 
+def is_moderate(*arrays: Array) -> bool:
+    """Finite, and small enough that sums and products of such numbers stay so."""
+    return all((np.abs(array) < 1e20).all() for array in arrays)
+
+
 def sigmoid(logits: Array) -> Floats:
     # Not SciPy's expit: importing it would add a third to the start of `rarelearn predict`.
     return 1.0 / (1.0 + np.exp(-np.maximum(logits, -700.0, dtype=np.float64)))

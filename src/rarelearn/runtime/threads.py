@@ -56,7 +56,7 @@ def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> list[Result]:
     """Ordered results. The caller works too, so nested maps cannot starve each other."""
-    jobs = list(enumerate(items))[::-1]
+    jobs = list(enumerate(items))
     results: list[Any] = [None] * len(jobs)
     stop = threading.Event()
     failures: list[BaseException] = []
@@ -71,14 +71,15 @@ def thread_map(
             failures.append(failure)
             stop.set()
 
-    pending = reversed(jobs)
+    pending = iter(jobs)
     helpers = [
         shared_pool().submit(contextvars.copy_context().run, drain)
         for _ in range(min(n_threads, len(jobs)) - 1)
     ]
     try:
         contextvars.copy_context().run(drain)
-        wait([helper for helper in helpers if not helper.cancel()])
+        if not failures:  # After Ctrl-C, a helper that is compiling must not be waited for.
+            wait([helper for helper in helpers if not helper.cancel()])
     finally:
         stop.set()
     if failures:

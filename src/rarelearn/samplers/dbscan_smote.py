@@ -67,7 +67,7 @@ class DBSCANSMOTESteps(TableEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         for name in ("k_neighbors", "n_densities", "min_points", "n_particles", "n_estimators"):
             check_integer(name, getattr(self, name), 1)
         check_integer("n_iterations", self.n_iterations, 0)

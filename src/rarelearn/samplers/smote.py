@@ -43,7 +43,7 @@ class SMOTE(Sampler):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_integer("k_neighbors", self.k_neighbors, 1)
         check_sample_size(self.sample_size)
 

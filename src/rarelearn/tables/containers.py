@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rarelearn.runtime.arrays import Matrix
+from rarelearn.runtime.arrays import Array, Matrix
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.columns import Column
 from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE, free_memory
@@ -32,6 +32,9 @@ class Table:
     def columns(self) -> Iterator[Column]:
         return self.data.iter_columns() if self.is_frame else iter(self.data.T)
 
+    def take(self, rows: Array) -> Any:
+        return self.data[rows].to_native() if self.is_frame else self.data[rows]
+
     def numbers(self) -> Matrix | None:
         """The whole table at once, uncopied where possible, if it holds plain numbers only."""
         values = self._frame_numbers() if self.is_frame else self.data
@@ -53,11 +56,15 @@ class Table:
         return native.to_numpy() if plain else None
 
 
+def is_dask_frame(X: Any) -> bool:
+    return type(X) is not np.ndarray and nw.dependencies.is_dask_dataframe(X)
+
+
 def _open(X: Any) -> Any:
-    if nw.dependencies.is_dask_dataframe(X):
+    if hasattr(X, "__dask_graph__"):
         raise InputError(
-            "This method cannot run on a Dask DataFrame. RareBoostClassifier and RareClassifier "
-            "can; or call .compute() if the table fits in memory."
+            "This method cannot run on Dask. RareBoostClassifier and RareClassifier can, on a Dask "
+            "DataFrame; or call .compute() if the table fits in memory."
         )
     if nw.dependencies.is_polars_lazyframe(X):
         raise InputError("X is a lazy frame; call .collect() on it first.")

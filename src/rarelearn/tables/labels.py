@@ -10,7 +10,7 @@ from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.columns import Column, declared_kind, factorize, is_gap, to_numbers
 from rarelearn.tables.limits import MAX_CLASSES
-from rarelearn.tables.values import infer_kind, to_number
+from rarelearn.tables.values import infer_kind, loose_spelling, to_number
 
 # With more classes than this, a target whose typical class has one or two rows is an id.
 _FEW_CLASSES = 20
@@ -77,11 +77,20 @@ def class_position(classes: Array, label: Any, parameter: str) -> int:
     return known.index(label)
 
 
-def positive_position(classes: Array, codes: Array, pos_label: Any) -> int:
+def match_label(classes: Array, label: Any) -> Any:
+    """The class that a label from a file or a command line spells; the label itself if none."""
+    known = classes.tolist()
+    if label is None or label in known:
+        return label
+    matches = [one for one in known if loose_spelling(str(one)) == loose_spelling(str(label))]
+    return matches[0] if len(matches) == 1 else label
+
+
+def positive_position(classes: Array, sizes: Array, pos_label: Any) -> int:
     """The rarest class unless `pos_label` names one; on a tie the last, so 1 beats 0."""
     if pos_label is not None:
         return class_position(classes, pos_label, "pos_label")
-    return len(classes) - 1 - int(np.bincount(codes, minlength=len(classes))[::-1].argmin())
+    return len(classes) - 1 - int(sizes[::-1].argmin())
 
 
 def encode_amounts(values: Any, n_rows: int, name: str) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Bytes, Floats, Int32s, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Bytes, Floats, Int32s, Ints, Matrix, Singles, is_moderate
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.kernels import inner_kernel, kernel
 from rarelearn.runtime.threads import map_blocks
@@ -82,7 +82,7 @@ class TreeEnsemble:
         require(leaves.shape == (len(features), 1 << features.shape[1]), "its leaves are misshapen")
         inside = ((features >= 0) & (features < len(self.binning.columns))).all()
         require(inside, "its trees ask about a column that is not there")
-        require(np.isfinite(leaves).all(), "its leaves are not finite")
+        require(is_moderate(leaves), "its leaves are not finite")
 
 
 @inner_kernel

@@ -67,11 +67,7 @@ def without_padding(cells: Cells) -> Cells:
             empty, repeated = empty & column.is_null(), repeated & False
         if not (empty.any() or repeated.any()):
             return cells
-    kept = ~(empty | repeated)
-    n_empty = int(empty.sum())
-    return replace(
-        cells, frame=frame.filter(kept), lines=cells.lines.filter(kept), n_empty_rows=n_empty
-    )
+    return replace(cells.filter(~(empty | repeated)), n_empty_rows=int(empty.sum()))
 
 
 def is_unnamed(name: str) -> bool:

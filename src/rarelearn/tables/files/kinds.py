@@ -13,7 +13,12 @@ from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.threads import thread_count, thread_map
 from rarelearn.tables.columns import Kind
 from rarelearn.tables.files.dates import read_dates, split_dates
-from rarelearn.tables.files.numbers import are_codes, could_be_thousands, read_numbers
+from rarelearn.tables.files.numbers import (
+    are_codes,
+    could_be_thousands,
+    read_numbers,
+    whole_as_integers,
+)
 from rarelearn.tables.files.options import Cells, ReadOptions
 from rarelearn.tables.limits import MAX_CELL_CHARACTERS
 from rarelearn.tables.values import CERTAIN_GAP_WORDS, GAP_WORDS
@@ -87,9 +92,9 @@ def _read_text(
         raise InputError(f"{cells.place(text.str.len_bytes().arg_max() or 0, text.name)} {limit}.")
     lower = distinct.str.to_lowercase()
     present = distinct.filter(~lower.is_in(GAP_WORDS))
-    if kind != "category" and (kind or len(present) or len(distinct) < 2):
-        if reading := _read_typed(text, present, kind, cells, settled):
-            return reading
+    may_be_typed = kind != "category" and (kind or len(present) or len(distinct) < 2)
+    if may_be_typed and (reading := _read_typed(text, present, kind, cells, settled)):
+        return reading
     gaps = [""] if cells.kinds else distinct.filter(lower.is_in(CERTAIN_GAP_WORDS)).to_list()
     text = text.set(text.is_in(gaps).fill_null(False), None) if gaps else text
     # Marked as categories, or the encoding would look for numbers in them again.
@@ -127,11 +132,7 @@ def _read_typed(
     """Read the distinct values, then spread the result over the rows. None: it is text."""
 
     def spread(values: pl.Series) -> pl.Series:
-        if (
-            values.dtype == pl.Float64
-            and ((values == values.round()) & (values.abs() < 2**53)).all()
-        ):
-            values = values.cast(pl.Int64)
+        values = whole_as_integers(values)
         return text.replace_strict(present, values, default=None, return_dtype=values.dtype)
 
     if not len(present):

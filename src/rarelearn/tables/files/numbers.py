@@ -35,3 +35,10 @@ def could_be_thousands(text: pl.Series) -> bool:
     """Whether every point in these plain numerals could also separate thousands, as in 1.234."""
     grouped = text.str.contains(r"^[+-]?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$")
     return bool(grouped.all())
+
+
+def whole_as_integers(column: pl.Series) -> pl.Series:
+    is_whole = (
+        column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all()
+    )
+    return column.cast(pl.Int64) if is_whole else column

@@ -1,8 +1,8 @@
 """What a user can say about a file, and what a reader hands on."""
 
 import codecs
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -15,7 +15,7 @@ from rarelearn.tables.columns import Kind
 class ReadOptions:
     """None means "work it out from the file"."""
 
-    categorical: Sequence[str] = ()
+    categorical: Collection[str] = ()
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: str | None = None
@@ -54,6 +54,9 @@ class Cells:
     # False where the format stores types, so that text is meant as text.
     untyped: bool = True
     n_empty_rows: int = 0
+
+    def filter(self, kept: pl.Series) -> "Cells":
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
 
     def place(self, row: int, column: str) -> str:
         return f"{self.path}, line {self.lines[row]}, column {column!r}"

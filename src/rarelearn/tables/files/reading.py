@@ -54,7 +54,7 @@ def read_table(
 
 
 def infer_types(cells: Cells, options: ReadOptions) -> tuple[pl.DataFrame, dict[str, str]]:
-    codes = match_columns(options.categorical, cells)
+    codes = match_listed_columns(options.categorical, cells)
     kinds: Mapping[str, Kind] = dict.fromkeys(codes, "category")
     frame, style = type_columns(cells, options, kinds, {})
     typed_codes = [frame[name].cast(pl.String).cast(pl.Categorical) for name in codes]
@@ -140,6 +140,15 @@ def match_columns(wanted: Iterable[str], cells: Cells) -> list[str]:
             raise InputError(f"{cells.path} has no column {name!r}. {hint}")
         matches += found
     return matches
+
+
+def match_listed_columns(listed: Iterable[str], cells: Cells) -> list[str]:
+    """Each entry is a column's name, or several joined by commas."""
+    names = set(cells.frame.columns)
+    wanted = [
+        name for entry in listed for name in ([entry] if entry in names else entry.split(","))
+    ]
+    return list(dict.fromkeys(match_columns(wanted, cells)))
 
 
 def _is_empty(column: pl.Series) -> bool:

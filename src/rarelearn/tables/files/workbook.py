@@ -8,6 +8,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import InputError, check_choice, import_extra, require
 from rarelearn.tables.files.header import column_names, find_header, without_padding
+from rarelearn.tables.files.numbers import whole_as_integers
 from rarelearn.tables.files.options import Cells, ReadOptions, line_numbers
 
 _SAMPLE_ROWS = 100
@@ -34,7 +35,8 @@ def _read(book: Any, path: Path, options: ReadOptions) -> Cells:
     require(skipped <= len(rows), f"{path} has no row {skipped}; see --header-row.")
     header = rows[skipped - 1] if skipped else [f"column_{at + 1}" for at in range(len(rows[0]))]
     body = book.load_sheet(name, header_row=None, skip_rows=skipped, schema_sample_rows=None)
-    frame = pl.DataFrame([_narrow(column) for column in body.to_polars()])
+    # A workbook stores every number as a float, ids and labels too.
+    frame = pl.DataFrame([whole_as_integers(column) for column in body.to_polars()])
     frame.columns = column_names(header, path, trusted=options.header_row is not None)
     return without_padding(Cells(frame, path, line_numbers(skipped + 1, frame.height)))
 
@@ -52,10 +54,3 @@ def _choose_sheet(book: Any, path: Path, wanted: str | None) -> str:
         f"{path} has several tables, on sheets {book.sheet_names}. Name one with --sheet.",
     )
     return sizes[-1][1]
-
-
-def _narrow(column: pl.Series) -> pl.Series:
-    """A workbook stores every number as a float, ids and labels too."""
-    if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
-        return column.cast(pl.Int64)
-    return column

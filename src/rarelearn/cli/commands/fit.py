@@ -1,0 +1,157 @@
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rarelearn.auto.classifier import RareClassifier
+from rarelearn.auto.goals import parse_goal
+from rarelearn.cli.clusters import connect, wants_cluster
+from rarelearn.cli.console import progress_bar
+from rarelearn.cli.files import check_outputs, read_training_table, split_names
+from rarelearn.cli.partitioned import open_files
+from rarelearn.evaluation.evaluating import evaluate
+from rarelearn.evaluation.hazards import Inspection
+from rarelearn.evaluation.precautions import Precautions, take_precautions
+from rarelearn.evaluation.profiling import profile
+from rarelearn.report.page import write_text
+from rarelearn.report.sheets import percent, printable
+from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import thread_count
+from rarelearn.storage.model_file import save
+from rarelearn.tables.encoding import Encoding, fit_encoding
+from rarelearn.tables.files.labelled import Labelled
+from rarelearn.tables.files.reading import find_files, match_columns, match_listed_columns
+from rarelearn.tables.labels import (
+    encode_groups,
+    encode_labels,
+    encode_time,
+    match_label,
+    positive_position,
+)
+from rarelearn.validation.splitter import Splitter
+
+_LISTED_NAMES = 12
+_KIND_TITLES = {
+    "number": "Numbers",
+    "category": "Categories",
+    "boolean": "Booleans",
+    "date": "Dates",
+}
+
+
+def run(arguments: Namespace) -> None:
+    files = find_files(arguments.data)
+    check_outputs([arguments.model, arguments.report], files)
+    model = _build(arguments)
+    with progress_bar():
+        notes, extra_sheets = (_fit_on_cluster if wants_cluster(arguments) else _fit)(
+            model, arguments, files
+        )
+    page = evaluate(model).page()
+    if arguments.report:
+        remarks = [*page.lead, *notes, *filter(None, [model.goal_shortfall_])]
+        html = replace(page, lead=remarks, sheets=page.sheets + extra_sheets).as_html()
+    save(model, arguments.model)
+    if arguments.report:
+        write_text(html, arguments.report)
+    lines = [notes[0], *_describe_kinds(model.model_.encoding), *notes[1:]]
+    print(*map(printable, lines), "", page.as_text(), "", f"Saved {arguments.model}.", sep="\n")
+
+
+def _build(arguments: Namespace) -> RareClassifier:
+    names = split_names(arguments.method) or ["auto"]
+    model = RareClassifier(
+        names[0] if len(names) == 1 else names,
+        arguments.goal,
+        arguments.cv,
+        prevalence=arguments.prevalence,
+        gap=arguments.gap,
+        time_budget=arguments.time_budget,
+        random_state=arguments.seed,
+        n_jobs=arguments.jobs,
+    )
+    model.check_settings()
+    return model
+
+
+def _fit(
+    model: RareClassifier, arguments: Namespace, files: list[Path]
+) -> tuple[list[str], list[Any]]:
+    table = read_training_table(arguments, files)
+    roles = {
+        role: _named_column(table, getattr(arguments, role))
+        for role in ("groups", "time", "weight")
+    }
+    aside = [column.name for role, column in roles.items() if column is not None and role != "time"]
+    table = replace(table, X=table.X.drop(aside, strict=False))
+    classes, codes = encode_labels(table.y, len(table.y))
+    model.pos_label = match_label(classes, arguments.positive)
+    is_positive = codes == positive_position(classes, np.bincount(codes), model.pos_label)
+    given = Splitter(
+        encode_groups(roles["groups"], len(codes)), encode_time(roles["time"], len(codes))
+    )
+    plan = _inspect(table, is_positive, arguments, arguments.plain_folds, given)
+
+    X, y = table.X[:, plan.columns].filter(plan.rows), table.y.filter(plan.rows)
+    weight, groups, time = (
+        None if values is None else np.asarray(values)[plan.rows]
+        for values in (roles["weight"], plan.groups, plan.time)
+    )
+    model.fit(X, y, weight, groups=groups, time=time)
+    model.file_style_, model.target_name_ = table.style, y.name
+    n_positive = int(is_positive[plan.rows].sum())
+    size = f"{len(y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({percent(n_positive / len(y))})."
+    if groups is None and time is None:
+        plan.notes.append("The folds were shuffled, with each class spread evenly.")
+    sheets = (
+        profile(X, y, pos_label=model.pos_label_, n_jobs=arguments.jobs).page().sheets
+        if arguments.report
+        else []
+    )
+    return [size, *plan.notes], sheets
+
+
+def _fit_on_cluster(
+    model: RareClassifier, arguments: Namespace, files: list[Path]
+) -> tuple[list[str], list[Any]]:
+    require(
+        not (arguments.groups or arguments.time),
+        "--groups and --time are not supported on a cluster.",
+    )
+    with connect(arguments) as client:
+        source, notes = open_files(client, arguments, files)
+        model.pos_label = match_label(
+            source.labels.drop_nulls().unique().to_numpy(), arguments.positive
+        )
+        model.fit(source.frame(files), source.target, arguments.weight)
+    model.file_style_, model.target_name_ = source.style, source.target
+    return notes, []
+
+
+def _named_column(table: Labelled, name: str | None) -> Any:
+    if name is None:
+        return None
+    (name,) = match_columns([name], table.cells)
+    require(name != table.y.name, f"{name!r} is the target, so it can have no other role.")
+    return (table.X if name in table.X.columns else table.cells.frame)[name]
+
+
+def _inspect(
+    table: Labelled, is_positive: Any, arguments: Namespace, plain: bool, given: Splitter
+) -> Precautions:
+    encoding, matrix = fit_encoding(table.X, None, thread_count(arguments.jobs))
+    costs = [cost for cost in parse_goal(arguments.goal).costs if isinstance(cost, str)]
+    protected = [*match_listed_columns(arguments.categorical, table.cells), *costs]
+    return take_precautions(Inspection(encoding, matrix, is_positive), protected, plain, given)
+
+
+def _describe_kinds(encoding: Encoding) -> list[str]:
+    lines = []
+    for kind, title in _KIND_TITLES.items():
+        columns = [column for column in encoding.columns if column.kind == kind]
+        names = [c.name + f" ({len(c.categories):,})" * (kind == "category") for c in columns]
+        more = f" and {len(names) - _LISTED_NAMES:,} more" * (len(names) > _LISTED_NAMES)
+        lines += [f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}"] * bool(names)
+    return lines

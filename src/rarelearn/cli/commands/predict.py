@@ -1,0 +1,135 @@
+import itertools
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rarelearn.auto.model import CalibratedModel
+from rarelearn.cli.clusters import connect, wants_cluster
+from rarelearn.cli.console import say
+from rarelearn.cli.files import check_outputs, read_options, unused_name, write_rows
+from rarelearn.methods.model import Model
+from rarelearn.runtime.arrays import Floats
+from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.threads import thread_count
+from rarelearn.storage.model_file import read_model
+from rarelearn.tables.files.labelled import conform
+from rarelearn.tables.files.options import Cells, ReadOptions
+from rarelearn.tables.files.reading import find_files, match_listed_columns, stream_cells
+
+_REASONS = 3
+
+
+@dataclass(frozen=True)
+class Scoring:
+    model: Model
+    style: dict[str, str]
+    options: ReadOptions
+    keep: list[str]
+    explains: bool
+    n_threads: int
+
+    def stream(self, files: list[Path]) -> Iterator[pl.DataFrame]:
+        """Batch by batch, so that memory does not grow with the files."""
+        for path in files:
+            style, n_empty = self.style, 0
+            for cells in stream_cells([path], self.options):
+                n_empty += cells.n_empty_rows
+                if cells.frame.height:
+                    features, style = conform(cells, self.model.encoding, self.options, style)
+                    yield self._score(cells, features)
+            if n_empty:
+                say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {path}.")
+
+    def whole_file(self, path: Path) -> list[pl.DataFrame]:
+        return list(self.stream([path]))
+
+    def _score(self, cells: Cells, features: pl.DataFrame) -> pl.DataFrame:
+        model = self.model
+        matrix = model.encoding.encode(features, self.n_threads)
+        chances = model.probabilities(matrix, self.n_threads)
+        chosen = model.decide(chances, matrix)
+        columns: dict[str, Any] = {"prediction": pl.Series(model.classes.tolist())[chosen]}
+        if len(model.classes) == 2:
+            columns["probability"] = chances[:, model.positive]
+        else:
+            columns["probability"] = chances[np.arange(len(chosen)), chosen]
+            columns |= {
+                f"probability_{label}": chances[:, at] for at, label in enumerate(model.classes)
+            }
+        if self.explains and isinstance(model, CalibratedModel):
+            columns |= _reasons(features, model.explain(matrix, self.n_threads))
+        kept = match_listed_columns(self.keep, cells)
+        return pl.DataFrame(
+            {unused_name(name, list(columns)): cells.frame[name] for name in kept} | columns
+        )
+
+
+def run(arguments: Namespace) -> None:
+    files = find_files(arguments.data)
+    check_outputs([arguments.output], [arguments.model, *files])
+    saved = read_model(arguments.model)
+    model = saved.model
+    if not isinstance(model, CalibratedModel):
+        require(
+            not (arguments.goal or arguments.explain), "--goal and --explain need a RareClassifier."
+        )
+        if saved.estimator != "RareBoostClassifier":
+            say(
+                f"A {saved.estimator} is not calibrated. For true probabilities, use rarelearn fit --method."
+            )
+    elif arguments.goal:
+        model, shortfall = model.with_goal(arguments.goal)
+        if shortfall:
+            say(shortfall)
+    n_threads = 1 if wants_cluster(arguments) else thread_count(arguments.jobs)
+    scoring = Scoring(
+        model,
+        saved.file_style,
+        read_options(arguments),
+        arguments.keep,
+        arguments.explain,
+        n_threads,
+    )
+    batches = (
+        _on_cluster(scoring, files, arguments)
+        if wants_cluster(arguments)
+        else scoring.stream(files)
+    )
+    first = next(batches, None)
+    if first is None:
+        raise InputError(f"{arguments.data} has no rows of data.")
+    write_rows(itertools.chain([first], batches), arguments.output)
+
+
+def _on_cluster(
+    scoring: Scoring, files: list[Path], arguments: Namespace
+) -> Iterator[pl.DataFrame]:
+    """A few files ahead at a time, in order."""
+    with connect(arguments) as client:
+        ahead = 2 * max(1, len(client.nthreads()))
+        shipped = client.scatter(scoring, hash=False)
+        futures = (
+            client.submit(Scoring.whole_file, shipped, path.resolve(), pure=False) for path in files
+        )
+        running = list(itertools.islice(futures, ahead))
+        while running:
+            yield from running.pop(0).result()
+            running += itertools.islice(futures, 1)
+
+
+def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str | None]]:
+    """Such as "amount = 950 (+1.20)", where the figure is the push on the log-odds."""
+    strongest = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, :_REASONS]
+    names, reasons = features.columns, {}
+    values = [column.cast(pl.String).fill_null("gap").to_list() for column in features]
+    for rank, picks in enumerate(strongest.T.tolist(), 1):
+        reasons[f"reason_{rank}"] = [
+            f"{names[at]} = {values[at][row]} ({pushes[row, at]:+.2f})" if pushes[row, at] else ""
+            for row, at in enumerate(picks)
+        ]
+    return reasons

@@ -1,0 +1,34 @@
+from argparse import Namespace
+
+import polars as pl
+
+from rarelearn.cli.console import progress_bar, say
+from rarelearn.cli.files import check_outputs, read_training_table, unused_name, write_rows
+from rarelearn.samplers.dbscan_smote import DBSCANSMOTE
+from rarelearn.samplers.smote import SMOTE
+from rarelearn.tables.files.reading import find_files
+
+
+def run(arguments: Namespace) -> None:
+    files = find_files(arguments.data)
+    check_outputs([arguments.output], files)
+    table = read_training_table(arguments, files)
+    kind = SMOTE if arguments.method == "smote" else DBSCANSMOTE
+    strategy = "auto" if arguments.ratio is None else arguments.ratio
+    sampler = kind(strategy, random_state=arguments.seed, n_jobs=arguments.jobs)
+    with progress_bar():
+        X, y = sampler.fit_resample(table.X, table.y)
+    original, made = table.cells.frame, pl.Series(sampler.is_synthetic_)
+    columns = {column.name: column for column in (*X, y)}
+    # An ignored column, such as an id, stays on the original rows and is empty on the new ones.
+    sources = pl.Series(sampler.source_rows_[:, 0]).set(made, None)
+    rows = {
+        name: columns[name] if name in columns else original[name].gather(sources)
+        for name in original.columns
+    }
+    write_rows(
+        [pl.DataFrame(rows | {unused_name("synthetic", original.columns): made})], arguments.output
+    )
+    say(
+        f"Wrote {len(y):,} rows, {made.sum():,} of them synthetic. Train on them, but never test on them."
+    )

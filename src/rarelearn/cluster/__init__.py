@@ -1,0 +1,1 @@
+"""Training and scoring on Dask. Workers keep the rows; only trees and samples travel."""

@@ -1,0 +1,84 @@
+"""The classic baselines, and the wrapper that lets any scikit-learn classifier take any table."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.utils.metaestimators import available_if
+
+from rarelearn.geometry.space import fit_space
+from rarelearn.methods.adaboost import AdaBoostM1Classifier
+from rarelearn.runtime.errors import import_extra
+from rarelearn.samplers.smote import SMOTE
+from rarelearn.tables.encoding import fit_encoding
+
+# Name: imbalanced-learn's module and class.
+_BORROWED_SAMPLERS = {
+    "oversample": ("over_sampling", "RandomOverSampler"),
+    "undersample": ("under_sampling", "RandomUnderSampler"),
+    "borderline-smote": ("over_sampling", "BorderlineSMOTE"),
+    "nearmiss": ("under_sampling", "NearMiss"),
+}
+BASELINES = ("none", "smote", *_BORROWED_SAMPLERS, "easy-ensemble", "knn", "svm", "weighted-svm")
+# As many as DBSCANSMOTEClassifier has, so that only the resampling differs.
+_STUMPS = 80
+
+
+class Prepared(ClassifierMixin, BaseEstimator):
+    """A classifier on the metric space, after a sampler if one is given. All are fitted in `fit`."""
+
+    def __init__(self, estimator: Any, sampler: Any = None) -> None:
+        self.estimator = estimator
+        self.sampler = sampler
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        self.encoding_, matrix = fit_encoding(X)
+        self.space_ = fit_space(matrix, self.encoding_.n_categories, 1)
+        points = self.space_.transform(matrix, 1)
+        if self.sampler is not None:
+            points, y = _shrunk(clone(self.sampler), y).fit_resample(points, y)
+        self.estimator_ = clone(self.estimator).fit(points, y, **fit_params)
+        self.classes_ = self.estimator_.classes_
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.estimator_.predict(self._place(X))
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> Any:
+        return self.estimator_.predict_proba(self._place(X))
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        return self.estimator_.decision_function(self._place(X))
+
+    def _place(self, X: Any) -> Any:
+        return self.space_.transform(self.encoding_.encode(X), 1)
+
+
+def make_baseline(name: str) -> Prepared:
+    if name == "knn":
+        return Prepared(KNeighborsClassifier(3))
+    if name in ("svm", "weighted-svm"):
+        return Prepared(SVC(gamma="auto", class_weight=None if name == "svm" else "balanced"))
+    if name == "easy-ensemble":
+        return Prepared(_borrow(name, "ensemble", "EasyEnsembleClassifier"))
+    if name in _BORROWED_SAMPLERS:
+        return Prepared(AdaBoostM1Classifier(_STUMPS), _borrow(name, *_BORROWED_SAMPLERS[name]))
+    return Prepared(AdaBoostM1Classifier(_STUMPS), SMOTE() if name == "smote" else None)
+
+
+def _borrow(name: str, module: str, class_name: str) -> Any:
+    return getattr(
+        import_extra(f"imblearn.{module}", "compare", f"The baseline {name!r}"), class_name
+    )()
+
+
+def _shrunk(sampler: Any, y: Any) -> Any:
+    """imbalanced-learn raises when a class has fewer rows than a sampler's neighbours."""
+    most = max(1, int(np.unique(y, return_counts=True)[1].min()) - 1)
+    settings = sampler.get_params(deep=False)
+    names = settings.keys() & {"k_neighbors", "n_neighbors"}
+    return sampler.set_params(**{name: min(settings[name], most) for name in names})

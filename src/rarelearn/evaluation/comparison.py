@@ -1,0 +1,119 @@
+"""`compare`: many methods, on the same folds of one table or many."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import polars as pl
+from sklearn.base import clone
+
+from rarelearn import __version__
+from rarelearn.auto.validating import gap_in_time_units
+from rarelearn.evaluation.contenders import name_contenders, run_trial
+from rarelearn.evaluation.journal import Journal
+from rarelearn.evaluation.problems import Design, plan_tables
+from rarelearn.evaluation.standings import MEASURES, Comparison
+from rarelearn.runtime.errors import check_choice, check_integer, require
+from rarelearn.runtime.progress import announce, listening
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.files.options import ReadOptions
+
+
+def compare(
+    X: Any,
+    y: Any = None,
+    methods: Any = None,
+    *,
+    cv: int = 5,
+    repeats: int = 1,
+    metric: str = "average_precision",
+    groups: Any = None,
+    time: Any = None,
+    gap: Any = 0,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    target: str | None = None,
+    ignore: Sequence[str] = (),
+    read_options: ReadOptions | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Cross-validate methods side by side. Preparation and resampling happen inside the folds.
+
+    Parameters
+    ----------
+    X, y : a table and its labels; or X alone as a dict from name to (X, y), a file or a folder.
+        KEEL's `-5-1tra` and `-5-1tst` pairs are used as ready-made folds.
+    methods : names and estimators, as a list or a dict by name. None is RareBoost, the published
+        methods and the baselines; "all" adds RareClassifier ("auto") and its members.
+    cv, repeats : stratified folds, and how many times they are reshuffled.
+    metric : what methods are ranked by.
+    groups, time, gap, sample_weight : as in RareClassifier; a column's name also does.
+    target, ignore, read_options : for files. The target is by default the last column.
+    journal : a file that records each finished trial. Give it again to resume.
+    n_jobs : worker processes. Under joblib's Dask backend, the cluster's workers are used instead.
+    """
+    check_integer("cv", cv, 2)
+    check_integer("repeats", repeats, 1)
+    check_integer("random_state", random_state, 0)
+    check_choice("metric", metric, MEASURES)
+    require(not gap or time is not None, "gap needs a time order: pass time.")
+    contenders = name_contenders(methods)
+    roles = pos_label, groups, time, sample_weight, target, list(ignore)
+    design = Design(
+        cv, repeats, random_state, gap_in_time_units(gap), *roles, read_options or ReadOptions()
+    )
+    settings = {name: _fingerprint(contender) for name, contender in contenders.items()}
+
+    places, jobs = [], {}
+    for table, folds in plan_tables(X, y, design):
+        splits = [
+            joblib.hash((__version__, random_state, problem.fingerprint, fold))
+            for problem, fold in folds
+        ]
+        for name, contender in contenders.items():
+            for number, (problem, fold) in enumerate(folds):
+                key = f"{splits[number]}-{settings[name]}"
+                places.append(({"table": table, "method": name, "fold": number}, key))
+                jobs[key] = contender, problem, fold, random_state
+    require(jobs, "There are no tables to compare on.")
+    record = Journal(None if journal is None else Path(journal))
+    _run(jobs, record, thread_count(n_jobs))
+    schema: dict[str, Any] = {"table": pl.String, "method": pl.String, "fold": pl.Int64}
+    schema |= dict.fromkeys(MEASURES, pl.Float64) | {"error": pl.String}
+    return Comparison(
+        pl.DataFrame([place | record.trials[key] for place, key in places], schema), metric
+    )
+
+
+def _fingerprint(contender: Any) -> str:
+    try:
+        return joblib.hash(contender if isinstance(contender, str) else clone(contender))
+    except (
+        Exception
+    ):  # It holds a lambda or the like, so it cannot be told from another: never resume.
+        return os.urandom(8).hex()
+
+
+def _run(jobs: dict[str, tuple[Any, ...]], record: Journal, n_workers: int) -> None:
+    # The largest tables first, so that no worker is left alone with one at the end.
+    waiting = sorted(
+        jobs.keys() - record.trials.keys(), key=lambda key: (-len(jobs[key][1].y), key)
+    )
+    announce("Comparing", len(jobs) - len(waiting), len(jobs))
+    calls = (joblib.delayed(_keyed_trial)(key, *jobs[key]) for key in waiting)
+    # Trials differ a thousandfold in length, which misleads joblib's own batching.
+    parallel = joblib.Parallel(
+        n_workers, return_as="generator_unordered", batch_size=1, pre_dispatch="8*n_jobs"
+    )
+    for done, (key, trial) in enumerate(parallel(calls), len(jobs) - len(waiting) + 1):
+        record.record(key, trial)
+        announce("Comparing", done, len(jobs))
+
+
+def _keyed_trial(key: str, *job: Any) -> tuple[str, dict[str, Any]]:
+    with listening(None):
+        return key, run_trial(*job)

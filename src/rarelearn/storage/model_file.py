@@ -1,0 +1,142 @@
+"""`save` and `load`. docs/model-file.md describes the format."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rarelearn.methods.model import Model
+from rarelearn.methods.registry import METHODS
+from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.threads import thread_count
+from rarelearn.storage.archive import NewerFileError, read_archive, write_archive
+from rarelearn.storage.parts import flatten, rebuild
+
+_ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
+_ESTIMATORS["RareClassifier"] = "auto.classifier"
+# These only steer a fit. If one is an object, such as a splitter, it is saved as None.
+_FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical")
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A checked file's contents. Enough to predict with, and needs no scikit-learn."""
+
+    estimator: str
+    settings: dict[str, Any]
+    attributes: dict[str, Any]
+
+    @property
+    def model(self) -> Model:
+        return self.attributes["model_"]
+
+    @property
+    def file_style(self) -> dict[str, str]:
+        """How the training file wrote numbers and dates, if the command line read it."""
+        return self.attributes.get("file_style_", {})
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted rarelearn classifier, atomically, as a zip of JSON and arrays."""
+    name = type(model).__name__
+    require(
+        name in _ESTIMATORS and type(model) is _estimator_class(name),
+        f"save takes a rarelearn classifier, not a {name}. For anything else, use skops or joblib.",
+    )
+    require("model_" in vars(model), f"This {name} is not fitted. Call fit before save.")
+    require(
+        getattr(model, "estimator", None) is None,
+        "This model holds your own estimator, which cannot be saved without pickle. Use max_depth "
+        "for deeper built-in trees, or save it with skops or joblib.",
+    )
+    settings = model.get_params(deep=False)
+    for key in settings.keys() & set(_FIT_ONLY_SETTINGS):
+        settings[key] = settings[key] if _can_flatten(settings[key]) else None
+    attributes = {key: value for key, value in vars(model).items() if _is_fitted_name(key)}
+    arrays: list[Array] = []
+    try:
+        content = flatten(
+            {"estimator": name, "settings": settings, "attributes": attributes}, arrays
+        )
+    except TypeError as error:
+        raise InputError(
+            f"The model holds a {error}, which cannot be saved. Use text, numbers or booleans for "
+            "labels and settings."
+        ) from error
+    write_archive(Path(path), content, arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. It runs no code from the file, and checks every array."""
+    saved = read_model(Path(path))
+    with _refusing(path):
+        model = _estimator_class(saved.estimator)()
+        require(saved.settings.keys() <= model.get_params().keys(), "it has unknown settings")
+        for key, value in (saved.settings | saved.attributes).items():
+            require(not hasattr(type(model), key), f"it sets {key!r}, which it may not")
+            setattr(model, key, value)
+        model.check_settings()
+        thread_count(model.n_jobs)
+    return model
+
+
+def read_model(path: Path) -> SavedModel:
+    with _refusing(path):
+        content = rebuild(*read_archive(path))
+        fields = {"estimator": str, "settings": dict, "attributes": dict}
+        shaped = isinstance(content, dict) and {k: type(v) for k, v in content.items()} == fields
+        require(shaped and content["estimator"] in _ESTIMATORS, "it holds no known classifier")
+        saved = SavedModel(**content)
+        _check(saved)
+        return saved
+
+
+def _check(saved: SavedModel) -> None:
+    attributes = saved.attributes
+    expected = "CalibratedModel" if saved.estimator == "RareClassifier" else "Model"
+    require(type(attributes.get("model_")).__name__ == expected, "it holds no fitted model")
+    require(all(map(_is_fitted_name, attributes)), "it has an attribute that is not fitted state")
+    saved.model.check()
+    names, count = saved.model.encoding.names, attributes.get("n_features_in_")
+    given = attributes.get("feature_names_in_", np.array(names))
+    matched = type(count) is int and count == len(names) and isinstance(given, np.ndarray)
+    require(matched and given.tolist() == names, "its column names do not match")
+    choices = [("decimal", "."), ("decimal", ","), ("dates", "day-first"), ("dates", "month-first")]
+    style = saved.file_style
+    require(
+        isinstance(style, dict) and all(item in choices for item in style.items()),
+        "its style is unknown",
+    )
+
+
+@contextmanager
+def _refusing(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except NewerFileError as error:
+        raise InputError(f"Cannot open {path}: {error}. Upgrade rarelearn.") from error
+    except (ValueError, TypeError, IndexError, OverflowError) as error:
+        # NumPy's own errors too: a check that cannot even run on an array has refused it.
+        raise InputError(f"Cannot open {path}: {error}. Copy it again, or refit it.") from error
+
+
+def _estimator_class(name: str) -> Any:
+    return getattr(import_module(f"rarelearn.{_ESTIMATORS[name]}"), name)
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _can_flatten(value: Any) -> bool:
+    try:
+        flatten(value, [])
+    except TypeError:
+        return False
+    return True

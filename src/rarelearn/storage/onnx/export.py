@@ -1,0 +1,103 @@
+"""`to_onnx`: encoding, scorers, calibration and the decision."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rarelearn.auto.blend import Blend
+from rarelearn.auto.model import CalibratedModel
+from rarelearn.auto.rules import Payoff, Rule, Threshold
+from rarelearn.methods.model import Model
+from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
+from rarelearn.runtime.errors import InputError, require
+from rarelearn.storage.onnx.graph import Graph
+from rarelearn.storage.onnx.inputs import encoded_matrix
+from rarelearn.storage.onnx.smooth import additive_score, gaussian_score
+from rarelearn.storage.onnx.trees import ensemble_score, forest_score
+from rarelearn.task import Scorer
+from rarelearn.trees.ensemble import TreeEnsemble
+from rarelearn.trees.forest import Forest
+
+_OUTPUTS = ("label", "probabilities")
+
+
+def to_onnx(model: Any) -> Any:
+    """A fitted classifier as an `onnx.ModelProto`, with the outputs `label` and `probabilities`.
+
+    A model fitted on an array takes one float64 matrix, `X`. Otherwise each column is an input of
+    shape (rows, 1): strings for categories, float64 for the rest. See docs/onnx.md.
+    """
+    fitted = model if isinstance(model, Model) else getattr(model, "model_", None)
+    if not isinstance(fitted, Model):
+        raise InputError(
+            f"to_onnx takes a fitted rarelearn classifier, not this {type(model).__name__}."
+        )
+    names = [f"{name}_input" if name in ("", *_OUTPUTS) else name for name in fitted.encoding.names]
+    require(len(set(names)) == len(names), "Two columns would share an input's name. Rename one.")
+    graph = Graph(names)
+    X = encoded_matrix(graph, fitted.encoding, names)
+    probabilities = _probabilities(graph, X, fitted)
+    if isinstance(fitted, CalibratedModel):
+        choice = _decide(graph, X, probabilities, fitted.rule, len(fitted.classes))
+    else:
+        choice = _argmax(graph, probabilities)
+    classes = fitted.classes
+    classes = classes if classes.dtype.kind in "biuf" else classes.astype(str).astype(object)
+    label = graph.op("Gather", classes, graph.op("Reshape", choice, [-1]))
+    described = (label, classes.dtype, [None]), (probabilities, np.float64, [None, len(classes)])
+    return graph.finish(dict(zip(_OUTPUTS, described, strict=True)))
+
+
+def _blend_score(graph: Graph, X: str, blend: Blend) -> str:
+    mix, scores = blend.mix, graph.join([_score(graph, X, member) for member in blend.members])
+    ramps = graph.clip(graph.dot(scores, mix.weights, mix.intercept), mix.knots[:-1], mix.knots[1:])
+    return graph.dot(ramps, mix.slopes, mix.offset)
+
+
+_WRITERS: dict[type, Callable[..., str]] = {
+    AdditiveCurves: additive_score,
+    Blend: _blend_score,
+    Forest: forest_score,
+    GaussianSum: gaussian_score,
+    TreeEnsemble: ensemble_score,
+}
+
+
+def _score(graph: Graph, X: str, scorer: Scorer) -> str:
+    require(
+        type(scorer) in _WRITERS,
+        "This model cannot be exported: it holds a partition k-NN or an estimator of your own. "
+        "Every other method can be; refit without that one.",
+    )
+    return _WRITERS[type(scorer)](graph, X, scorer)
+
+
+def _probabilities(graph: Graph, X: str, model: Model) -> str:
+    scores = graph.join([_score(graph, X, scorer) for scorer in model.scorers])
+    signs = np.where(model.is_rare, 1.0, -1.0) * ([-1, 1] if len(model.classes) == 2 else 1)
+    # Spelled out, as runtimes' Sigmoid rounds small probabilities coarsely.
+    against = graph.op("Exp", graph.op("Min", graph.op("Mul", scores, -signs), 700.0))
+    odds = model.class_odds if isinstance(model, CalibratedModel) else 1.0
+    shares = graph.op("Div", odds, graph.op("Add", against, 1.0))
+    return graph.op("Div", shares, graph.row_sums(shares))
+
+
+def _decide(graph: Graph, X: str, probabilities: str, rule: Rule, n_classes: int) -> str:
+    if isinstance(rule, Payoff):
+        return _argmax(graph, graph.op("MatMul", probabilities, rule.matrix))
+    chance = graph.columns(probabilities, [rule.positive])
+    if isinstance(rule, Threshold):
+        flagged = graph.op("GreaterOrEqual", chance, rule.cutoff)
+    else:
+        cells = graph.columns(X, rule.columns)
+        is_fixed = graph.op("Or", graph.op("IsNaN", cells), rule.columns < 0)
+        costs = graph.op("Where", is_fixed, rule.amounts, cells)
+        risks = graph.op("Mul", costs, graph.join([chance, graph.op("Sub", 1.0, chance)]))
+        flagged = graph.op("Greater", graph.columns(risks, [0]), graph.columns(risks, [1]))
+    others = graph.op("Where", np.arange(n_classes) == rule.positive, -1.0, probabilities)
+    return graph.op("Where", flagged, rule.positive, _argmax(graph, others))
+
+
+def _argmax(graph: Graph, matrix: str) -> str:
+    return graph.op("ArgMax", matrix, axis=1)

@@ -1,0 +1,96 @@
+"""Binning and both kinds of tree."""
+
+import numpy as np
+
+from rarelearn.runtime.arrays import Array, Ints
+from rarelearn.storage.onnx.graph import ML, Graph
+from rarelearn.trees.binning import Binning
+from rarelearn.trees.ensemble import TreeEnsemble, Trees
+from rarelearn.trees.forest import Forest, Nodes
+
+_ABOVE_EVERY_BIN = 256.0
+
+
+def ensemble_score(graph: Graph, X: str, ensemble: TreeEnsemble) -> str:
+    total = _sum_trees(graph, X, ensemble.binning, *_unfold(ensemble.trees))
+    return graph.op("Mul", graph.op("Add", total, ensemble.start), ensemble.scale)
+
+
+def forest_score(graph: Graph, X: str, forest: Forest) -> str:
+    total = _sum_trees(graph, X, forest.binning, forest.nodes, forest.starts)
+    share = graph.clip(graph.op("Div", total, len(forest.starts) - 1.0), 0, 1)
+    odds = graph.op(
+        "Div", graph.op("Add", share, forest.floor), graph.op("Sub", 1 + forest.floor, share)
+    )
+    return graph.op("Log", odds)
+
+
+def _unfold(trees: Trees) -> tuple[Nodes, Ints]:
+    """Symmetric trees as ordinary ones, with their nodes in heap order."""
+    trees = trees if len(trees.leaves) else Trees.blank(1, 1)
+    n_trees, depth = trees.features.shape
+    n_leaves = 1 << depth
+    levels = np.repeat(np.arange(depth), 1 << np.arange(depth))
+    # Heap order spells the path from its top bit, and a leaf's number from its bottom bit.
+    paths = np.arange(n_leaves).reshape([2] * depth).T.ravel()
+
+    def pad(splits: Array) -> Array:
+        return np.pad(splits, ((0, 0), (0, n_leaves))).ravel()
+
+    child = np.tile(2 * np.arange(n_leaves - 1, dtype=np.int32) + 1, (n_trees, 1))
+    values = np.pad(trees.leaves[:, paths], ((0, 0), (n_leaves - 1, 0))).ravel()
+    features, low, high = (pad(array[:, levels]) for array in trees[:3])
+    return Nodes(features, low, high, pad(child), values), np.arange(n_trees + 1) * (
+        2 * n_leaves - 1
+    )
+
+
+def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Ints) -> str:
+    bins = _bins(graph, X, binning)
+    # A split [1, t] reads a second copy of the bins, in which a gap is the largest.
+    gaps_last = graph.op("Where", graph.op("Less", bins, 0.5), _ABOVE_EVERY_BIN, bins)
+    tree = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    own, is_leaf = np.arange(len(tree)) - starts[tree], nodes.child == 0
+    total = graph.op(
+        "TreeEnsembleRegressor",
+        graph.join([bins, gaps_last]),
+        domain=ML,
+        n_targets=1,
+        nodes_treeids=tree.tolist(),
+        nodes_nodeids=own.tolist(),
+        nodes_featureids=(nodes.features + len(binning.columns) * (nodes.low == 1)).tolist(),
+        nodes_modes=np.select(
+            [is_leaf, nodes.low > 1], ["LEAF", "BRANCH_EQ"], "BRANCH_LEQ"
+        ).tolist(),
+        nodes_values=nodes.high.astype(float).tolist(),
+        nodes_truenodeids=(nodes.child + ~is_leaf).tolist(),
+        nodes_falsenodeids=nodes.child.tolist(),
+        target_treeids=tree[is_leaf].tolist(),
+        target_nodeids=own[is_leaf].tolist(),
+        target_ids=[0] * int(is_leaf.sum()),
+        target_weights=nodes.values[is_leaf].tolist(),
+    )
+    return graph.cast(total, np.float64)
+
+
+def _bins(graph: Graph, X: str, binning: Binning) -> str:
+    values = graph.columns(X, binning.columns)
+    is_gap = graph.op("IsNaN", values)
+    n_features, width = binning.edges.shape
+    first_edges = np.arange(n_features) * width
+    place: str | Array = first_edges
+    for step in (width >> np.arange(1, width.bit_length())).tolist():  # A binary search.
+        edge = graph.op("Gather", binning.edges.ravel(), graph.op("Add", place, step - 1))
+        passed = graph.cast(graph.op("Greater", values, edge), np.int64)
+        place = graph.op("Add", place, graph.op("Mul", passed, step))
+    ranks = graph.cast(graph.op("Sub", place, first_edges - 1), np.float64)
+    bins = graph.op("Where", is_gap, 0.0, ranks)
+    is_category = np.diff(binning.starts) > 0
+    if not is_category.any():
+        return bins
+    slots = graph.op(
+        "Where", graph.op("Or", is_gap, ~is_category), 0.0, graph.op("Add", values, 1.0)
+    )
+    cells = graph.op("Add", graph.cast(slots, np.int64), binning.starts[:-1] * is_category)
+    looked_up = graph.op("Gather", binning.category_bins[0].astype(np.float64), cells)
+    return graph.op("Where", is_category, looked_up, bins)
