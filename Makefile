@@ -20,11 +20,11 @@ demo: $(VENV)/.core
 	head -n 5 demo/scores.csv
 
 test: $(VENV)/.test-extra
-	$(BIN)/python -m pytest -q -n 2
+	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
 
 # A cache of its own, because Numba would reuse kernels compiled without the checks.
 test-bounds: $(VENV)/.test-extra
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/python -m pytest -q -n 2
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/python -m pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.test-extra
 	$(BIN)/ruff check .

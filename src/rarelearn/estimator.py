@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from rarelearn.cluster.partitions import Dealing
 from rarelearn.cluster.table import ClusterTable
 from rarelearn.runtime.arrays import Array
-from rarelearn.runtime.errors import require
+from rarelearn.runtime.errors import check_integer, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import Table
 from rarelearn.tables.encoding import Encoding, fit_encoding
@@ -76,6 +76,8 @@ class TableEstimator(BaseEstimator):
     def _draw_seed(self) -> int:
         if isinstance(self.random_state, np.random.Generator):
             return int(self.random_state.integers(2**31 - 1))
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            check_integer("random_state", self.random_state, 0, 2**32 - 1)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _check_columns(self, X: Any) -> None:

@@ -39,8 +39,12 @@ class Dataset:
     def against_rest(self, label: int) -> tuple["Task", bool]:
         """One class against the others, and whether that class is the smaller side."""
         inside = self.y == label
-        is_rare = 2 * np.count_nonzero(inside) <= len(inside)
-        return Task(**vars(self) | {"y": inside if is_rare else ~inside}), bool(is_rare)
+        is_rare = bool(2 * np.count_nonzero(inside) <= len(inside))
+        return self.task(inside if is_rare else ~inside), is_rare
+
+    def task(self, y: Bools) -> "Task":
+        fields: dict[str, Any] = vars(self) | {"y": y}
+        return Task(**fields)
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,14 @@ class Task(Dataset):
 
     y: Bools
 
+    @property
+    def n_rare(self) -> int:
+        return int(np.count_nonzero(self.y))
+
     def log_odds(self) -> float:
         """Of the rare class, by weight."""
         if self.weight is None:
-            n_rare = np.count_nonzero(self.y)
-            return float(np.log(n_rare / (len(self.y) - n_rare)))
+            return float(np.log(self.n_rare / (len(self.y) - self.n_rare)))
         return float(np.log(self.weight[self.y].sum() / self.weight[~self.y].sum()))
 
     def thinning(self, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

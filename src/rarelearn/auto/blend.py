@@ -58,7 +58,7 @@ class Blend:
 def fit_mix(scores: Floats, y: Bools, weight: Floats) -> Mix:
     n_members, straight = len(scores), np.array([-_FAR, _FAR])
     equal = np.full(n_members, 1 / n_members)
-    n_rare = np.count_nonzero(y)
+    n_rare = int(np.count_nonzero(y))
     if n_rare in (0, len(y)):  # A class too small to hold out.
         return Mix(equal, 0.0, straight, np.ones(1), 0.0)
     weights, intercept = _fit_floored(scores, y, weight, equal, _WEIGHT_PENALTY, 0.0)

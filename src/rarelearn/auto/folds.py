@@ -43,7 +43,7 @@ def fit_members(
         part = replace(data if rows is None else data.take(rows), seed=seed, n_threads=threads_each)
         fitted: list[list[Scorer]] = [[] for _ in tasks]
         for scorers, task in zip(fitted, tasks, strict=True):
-            own = Task(**vars(part) | {"y": task.y if rows is None else task.y[rows]})
+            own = part.task(task.y if rows is None else task.y[rows])
             for member in members.values():
                 scorers.append(member.fit_task(own).scorer)
                 announce("Fitting", next(steps), n_steps)

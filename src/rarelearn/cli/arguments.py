@@ -13,7 +13,8 @@ _GOALS = (
     "cost:fn=COLUMN,fp=5 or a cost matrix such as 'cost:0,1;10,0'"
 )
 _SECONDS = {"": 1, "s": 1, "h": 3600, "d": 86400, "w": 7 * 86400}
-_NAMES: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL,…"}
+_COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL,…"}
+_METHODS: dict[str, Any] = _COLUMNS | {"metavar": "NAME,…"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,7 +44,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--model", type=Path, required=True, metavar="FILE", help="where to save the model")
     add(
         "--method",
-        **_NAMES | {"metavar": "NAME,…"},
+        **_METHODS,
         help=f"auto (default), all, or any of {', '.join(METHODS)}",
     )
     add("--goal", default="f1", help=f"what the cut-off aims at: {_GOALS}")
@@ -79,7 +80,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=".csv, .tsv or .parquet (default: standard output)",
     )
-    add("--keep", **_NAMES, help="columns to copy to the output, such as an id")
+    add("--keep", **_COLUMNS, help="columns to copy to the output, such as an id")
     add("--explain", action="store_true", help="add the three columns that moved each score most")
     add("--goal", help="decide for another goal than the model was fitted with")
     _cluster(parser)
@@ -103,7 +104,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add(
         "--method",
         "--methods",
-        **_NAMES | {"metavar": "NAME,…"},
+        **_METHODS,
         help="default: published methods and baselines",
     )
     add(
@@ -179,8 +180,8 @@ def _labelled_data(
     )
     if has_positive:
         add("--positive", metavar="LABEL", help="the class that matters (default: the rarest)")
-    add("--ignore", **_NAMES, help="columns to leave out")
-    add("--categorical", **_NAMES, help="columns whose numbers are codes")
+    add("--ignore", **_COLUMNS, help="columns to leave out")
+    add("--categorical", **_COLUMNS, help="columns whose numbers are codes")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
 
 

@@ -18,7 +18,7 @@ def run(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(str(message))  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: say(str(message))
             import_module(f"rarelearn.cli.commands.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

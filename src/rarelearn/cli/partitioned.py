@@ -29,7 +29,7 @@ _PANDAS_TYPES = {
     "date": "datetime64[us]",
     "category": "category",
 }
-_POLARS_TYPES = {
+_POLARS_TYPES: dict[str, Any] = {
     "number": pl.Float64,
     "boolean": pl.Float64,
     "date": pl.Datetime("us"),
@@ -58,8 +58,8 @@ class PartitionedFiles:
         )
 
     def read(self, path: Path) -> Any:
-        types = {column.name: _POLARS_TYPES[column.kind] for column in self.encoding.columns}
-        texts = {
+        types: Any = {column.name: _POLARS_TYPES[column.kind] for column in self.encoding.columns}
+        texts: Any = {
             column.name: pl.String for column in self.encoding.columns if column.kind == "category"
         }
         batches = [pl.DataFrame(schema=types | {self.target: self.labels.dtype})]
@@ -72,7 +72,7 @@ class PartitionedFiles:
                 features.cast(texts)
                 .cast(types)
                 .with_columns(labels.drop_nulls().alias(self.target))
-            )  # type: ignore[arg-type]
+            )
         return pl.concat(batches).to_pandas()
 
 
@@ -86,7 +86,7 @@ def open_files(
     assert head is not None
     (target,) = match_columns([arguments.target], head)
     paths = [path.resolve() for path in files]
-    counts = sum(
+    counts: Counter[str | None] = sum(
         client.gather(client.map(_count_labels, paths, options=options, target=target)), Counter()
     )
     n_rows = counts.total()

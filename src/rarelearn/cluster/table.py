@@ -67,7 +67,7 @@ class ClusterTable:
     def against_rest(self, label: int) -> tuple[Task, bool, Census]:
         """As Dataset's, but with the sides weighed on the whole table."""
         is_rare = bool(2 * self.sizes[label] <= self.sizes.sum())
-        task = Task(**vars(self.excerpt) | {"y": (self.excerpt.y == label) == is_rare})
+        task = self.excerpt.task((self.excerpt.y == label) == is_rare)
         n_rare = round(self._counts[task.y].sum())
         return task, is_rare, Census(int(self.sizes.sum()), n_rare, task.log_odds())
 
@@ -93,7 +93,11 @@ class ClusterTable:
         self, wrongness: Callable[[Matrix, Ints], Floats], limit: int
     ) -> tuple[Dataset, Floats]:
         """The rows kept from training, thinned; and how many rows each stands for."""
-        known = {"dealing": self._dealing, "encoding": self.encoding, "classes": self.classes}
+        known: dict[str, Any] = {
+            "dealing": self._dealing,
+            "encoding": self.encoding,
+            "classes": self.classes,
+        }
         step = partial(reserved_rows, **known, wrongness=wrongness, limit=self._share_of(limit))
         parts = [part for part in self._client.gather(self._on_each(step)) if part]
         require(parts, "The table is too small to calibrate on Dask. Call .compute() on it.")

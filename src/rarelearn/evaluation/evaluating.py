@@ -96,7 +96,7 @@ def evaluate(
     `groups` count as one piece of evidence in the intervals.
     """
     check_is_fitted(model)
-    fitted = getattr(model, "model_", None)
+    fitted: Any = getattr(model, "model_", None)
     extras: dict[str, Any] = {"cutoff": 0.5 if len(model.classes_) == 2 else None}
     if isinstance(fitted, CalibratedModel):
         importances = dict(

@@ -101,4 +101,4 @@ def _can_split(seen: Inspection, plan: Precautions, splitter: Splitter) -> bool:
     y = seen.y[plan.rows]
     folds = splitter.take(plan.rows).folds(y, 5, 0)
     needed = _LEAST_RARE_ROWS_SCORED if splitter.time is not None else 2
-    return len(folds) > 1 and sum(np.count_nonzero(y[test]) for _, test in folds) >= needed
+    return len(folds) > 1 and sum(int(y[test].sum()) for _, test in folds) >= needed

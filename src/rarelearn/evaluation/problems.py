@@ -69,8 +69,10 @@ def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Plan]:
     if isinstance(source, str | PathLike):
         yield from _plan_files(find_files(source), design)
         return
-    for name, table in source.items() if isinstance(source, Mapping) else [("table", (source, y))]:
-        yield _split(str(name), _pose(*table, design), design)
+    for name, (X, labels) in (
+        source.items() if isinstance(source, Mapping) else [("table", (source, y))]
+    ):
+        yield _split(str(name), _pose(X, labels, design), design)
 
 
 def _plan_files(files: list[Path], design: Design) -> Iterator[Plan]:

@@ -52,7 +52,7 @@ class Profile(Result):
         largest = (
             f", the largest of {', '.join(f'{size:,}' for size in sizes[:3])} rows" if sizes else ""
         )
-        clusters = f"They form {len(sizes):,} clusters{largest}; {n_positive - sum(sizes):,} rows lie alone."
+        clusters = f"They form {len(sizes):,} clusters{largest}; outside them: {n_positive - sum(sizes):,}."
         hazards = [
             ["Rows that repeat another", f"{self.n_repeated:,}"],
             ["Equal rows with different labels", f"{self.n_conflicting:,}"],

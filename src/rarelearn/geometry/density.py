@@ -29,7 +29,7 @@ def cutoff_distance(points: Singles, quantile: float, n_threads: int) -> float:
     sampled = np.concatenate(map_distances(lambda block: block[block > 0], pilot, pilot, 1))
     share = 1.5 * quantile
     while True:
-        bound = np.quantile(sampled, share) if share < 1 and len(sampled) else np.inf
+        bound = float(np.quantile(sampled, share)) if share < 1 and len(sampled) else np.inf
 
         def collect(block: Singles, bound: float = bound) -> Singles:
             return block[block <= bound]

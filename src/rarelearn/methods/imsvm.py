@@ -78,7 +78,7 @@ class IMSVMClassifier(Method):
 
     def fit_task(self, task: Task) -> Fit:
         space = fit_space(task.X, task.n_categories, task.n_threads)
-        n_rare = np.count_nonzero(task.y)
+        n_rare = task.n_rare
         is_balanced = len(task.y) <= 3 * n_rare
         rows = self._pool(task, is_balanced)
         trainer = _Trainer(

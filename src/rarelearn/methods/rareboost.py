@@ -118,7 +118,7 @@ class RareBoostClassifier(Method):
         folds = self._assign_folds(task)
         features = fit_features(task, self.max_bins, folds)
         shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
-        census = Census(len(task.y), int(np.count_nonzero(task.y)), task.log_odds())
+        census = Census(len(task.y), task.n_rare, task.log_odds())
         rows = LocalRows(shards, task.n_threads)
         return self._boost(rows, features, census, not folds.all(), task)
 
@@ -141,7 +141,7 @@ class RareBoostClassifier(Method):
 
     def _assign_folds(self, task: Task) -> Bytes:
         folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
-        n_rare = int(np.count_nonzero(task.y))
+        n_rare = task.n_rare
         if self._holds_out(n_rare):
             held = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
             n_rare_held = np.count_nonzero(task.y[held])

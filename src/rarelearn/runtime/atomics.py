@@ -11,12 +11,14 @@ def _cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(array.data, [arguments[1]])
 
 
-@intrinsic
-def atomic_read(typing_context: Any, counters: Any, index: Any) -> Any:
+def _read(typing_context: Any, counters: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load_atomic(_cell(context, builder, signature, arguments), "acquire", 8)
 
     return types.int64(counters, types.int64), generate
+
+
+atomic_read: Any = intrinsic(_read)
 
 
 def _read_and_change(operation: str) -> Any:

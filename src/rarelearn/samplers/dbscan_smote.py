@@ -15,7 +15,7 @@ from rarelearn.samplers.strategy import wanted_counts
 from rarelearn.samplers.structure import Settings, find_structure
 from rarelearn.samplers.synthesis import Plan
 from rarelearn.samplers.tuning import Search, tune
-from rarelearn.task import Dataset, Task
+from rarelearn.task import Dataset
 
 
 class DBSCANSMOTESteps(TableEstimator):
@@ -88,8 +88,8 @@ class DBSCANSMOTESteps(TableEstimator):
         plans, shown = [], []
         # The smallest class is always shown, even if it needs no rows.
         for label in sorted({*np.flatnonzero(wanted > counts), np.bincount(data.y).argsort()[0]}):
-            task = Task(**vars(data) | {"y": data.y == label})
-            rng, structure = data.rng(3, task.y.argmax()), whole
+            task = data.task(data.y == label)
+            rng, structure = data.rng(3, int(task.y.argmax())), whole
             if not np.array_equal(task.y, whole.y):
                 structure = find_structure(points, task.y, settings, rng, threads)
             ratio = wanted[label] / (wanted.sum() - wanted[label])

@@ -33,7 +33,7 @@ def swarm(
     speeds = (
         rng.uniform(-1, 1, (n_particles, len(is_bit))) * np.where(is_bit, 1, 0.25) + 1.5 * is_bit
     )
-    places = _move(rng.random(speeds.shape), speeds, is_bit, rng)
+    places = _move(rng.uniform(size=(n_particles, len(is_bit))), speeds, is_bit, rng)
     places[0] = first = np.r_[start, np.ones(n_bits)]
     own_best, own_scores, history = places.copy(), np.full(n_particles, -np.inf), []
     for iteration in range(n_iterations):

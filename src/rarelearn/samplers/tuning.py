@@ -125,7 +125,7 @@ def _make_fold(
     rng: np.random.Generator,
 ) -> _Fold:
     inner, structure = task.take(train), structure.take(train)
-    n_raised = int(np.count_nonzero(inner.y))
+    n_raised = inner.n_rare
     kept, merged, medoids = structure.clean(inner.X, n_raised)
     even = np.ones((max(1, structure.n_seed_clusters), 2))
     bank = structure.plan(_BANK_PER_RARE_ROW * n_raised, even, settings, rng, 1)

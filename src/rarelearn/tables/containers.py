@@ -16,7 +16,7 @@ class Table:
     """A user's table, checked for shape. `data` is a 2-D array or a Narwhals frame."""
 
     def __init__(self, X: Any) -> None:
-        self.data = X if type(X) is np.ndarray else _open(X)
+        self.data: Any = X if type(X) is np.ndarray else _open(X)
         self.is_frame = not isinstance(self.data, np.ndarray)
         self.shape = self.data.shape
         _check_shape(self.shape)
@@ -77,7 +77,7 @@ def _open(X: Any) -> Any:
     if hasattr(X, "toarray"):
         return _densify(X)
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(float).filled(np.nan)
+        return np.ma.filled(X.astype(float), np.nan)
     array = np.asarray(X)
     # NumPy turns every cell of a list into text if one is.
     return np.asarray(X, dtype=object) if array.dtype.kind == "U" else array

@@ -82,7 +82,7 @@ class Features:
     is_flag: Bools
 
     def select(self, features: Array) -> "Features":
-        kept = (array[features] for array in (self.n_bins, self.isolates, self.is_flag))
+        kept = self.n_bins[features], self.isolates[features], self.is_flag[features]
         return Features(self.binning.select(features), *kept)
 
 
@@ -110,12 +110,14 @@ def fit_features(task: Task, max_bins: int, folds: Bytes) -> Features:
         _place_edges(seen[None], max_bins, edges[column : column + 1])
         tables[column] = (1 + np.searchsorted(edges[column], rates)).astype(np.uint8)
 
-    thread_map(rank, categorical, task.n_threads if len(task.y) > _EDGE_ROWS_PER_CLASS else 1)
+    thread_map(
+        rank, categorical.tolist(), task.n_threads if len(task.y) > _EDGE_ROWS_PER_CLASS else 1
+    )
     n_bins = np.isfinite(edges).sum(axis=1) + 2
     gaps = np.isnan(sampled)
     varies = (n_bins > 2) | (gaps.any(axis=0) & ~gaps.all(axis=0) & (task.n_categories == 0))
     kept = np.flatnonzero(varies) if varies.any() else np.zeros(1, dtype=np.int64)
-    n_rare = np.count_nonzero(task.y)
+    n_rare = task.n_rare
     isolates = [2 < n < max_bins and is_well_known(n, n_rare) for n in task.n_categories[kept]]
     binning = _assemble(kept, edges[kept], [tables[column] for column in kept])
     is_flag = (n_bins == 3) & (~gaps.any(axis=0) | (task.n_categories > 0))

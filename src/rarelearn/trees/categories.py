@@ -38,7 +38,7 @@ def category_rates(
     _tally(slots_of(codes), y.view(np.uint8), weight, folds, totals)
     totals[0] = 0
     others = totals.sum(axis=0) - totals
-    if is_well_known(n_categories, np.count_nonzero(y)):
+    if is_well_known(n_categories, int(np.count_nonzero(y))):
         others[1:] = others[0]
     rare, rows = others[..., 1], others.sum(axis=2)
     prevalence = rare.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True).clip(1e-300)

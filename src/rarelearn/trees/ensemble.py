@@ -40,7 +40,7 @@ class Trees(NamedTuple):
         return Trees(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def between(self, start: int, stop: int) -> "Trees":
-        return Trees(*(array[start:stop] for array in self))
+        return Trees._make(array[start:stop] for array in self)
 
     def add_scores(self, bins: Bytes, scores: Singles) -> None:
         _add_scores(*self, bins, scores)
@@ -86,7 +86,7 @@ class TreeEnsemble:
 
 
 @inner_kernel
-def is_inside(code: int, low: int, width: int) -> bool:
+def is_inside(code: int, low: int, width: int) -> np.bool_:
     # Bytes wrap around, so one comparison tests both ends, on a whole vector of rows at a time.
     return np.uint8(code - low) <= np.uint8(width)
 

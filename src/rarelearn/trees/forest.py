@@ -83,7 +83,7 @@ def grow_random_tree(
 
 
 @inner_kernel
-def _load(column: Bytes, rows: Int32s, codes: Bytes) -> tuple[int, int, bool]:
+def _load(column: Bytes, rows: Int32s, codes: Bytes) -> tuple[np.int64, np.int64, bool]:
     """Gather a node's bins; give the lowest and highest that are not gaps, and whether any is."""
     for i in range(len(rows)):
         codes[i] = column[np.uint32(rows[i])]
@@ -95,7 +95,7 @@ def _load(column: Bytes, rows: Int32s, codes: Bytes) -> tuple[int, int, bool]:
 
 
 @inner_vector_kernel
-def _tally(codes: Bytes, signed: Singles, low: int, high: int) -> tuple[int, float, float]:
+def _tally(codes: Bytes, signed: Singles, low: int, high: int) -> tuple[np.int64, float, float]:
     """Rows inside the interval, their weight, and their rare weight less their common weight."""
     first, width, zero = np.uint8(low), np.uint8(high - low), np.float32(0)
     count, total, balance = np.int32(0), zero, zero

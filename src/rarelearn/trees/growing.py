@@ -164,7 +164,7 @@ def _catch_up(space: Workspace, lists: RowLists, step: int) -> None:
 
 
 @inner_kernel
-def _descend(space: Workspace, leaf_of: Bytes, level: int) -> int:
+def _descend(space: Workspace, leaf_of: Bytes, level: int) -> np.int64:
     """Apply one level's split, and count the rows inside it."""
     split = space.splits[level]
     codes, bit = space.bins[split[0]], np.uint8(1 << level)

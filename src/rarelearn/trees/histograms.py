@@ -62,7 +62,7 @@ STEP, N_LISTED, SIDE = range(3)
 
 
 @inner_kernel
-def pack(gradient: float, hessian: float) -> int:
+def pack(gradient: float, hessian: float) -> np.int64:
     return (np.int64(np.int32(np.rint(gradient))) << 32) + np.int64(np.int32(np.rint(hessian)))
 
 
@@ -96,11 +96,11 @@ def sum_group(space: Workspace, lists: RowLists, first: int, level: int) -> None
     size_c, size_d = np.uint64(space.n_bins[c]), np.uint64(space.n_bins[d])
     listed, listed_node, listed_packed = lists.rows, lists.nodes, lists.packed
     for i in range(lists.state[N_LISTED]):
-        row, node, packed = listed[i], np.uint64(listed_node[i]), listed_packed[i]
-        sums_a[node * size_a + bins_a[row]] += packed
-        sums_b[node * size_b + bins_b[row]] += packed
-        sums_c[node * size_c + bins_c[row]] += packed
-        sums_d[node * size_d + bins_d[row]] += packed
+        row, own, packed = listed[i], np.uint64(listed_node[i]), listed_packed[i]
+        sums_a[own * size_a + bins_a[row]] += packed
+        sums_b[own * size_b + bins_b[row]] += packed
+        sums_c[own * size_c + bins_c[row]] += packed
+        sums_d[own * size_d + bins_d[row]] += packed
 
     for slot in range(first, min(first + GROUP, last + 1)):
         n_bins = space.n_bins[features[slot]]

@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> None:
         for name in (arguments.groups, arguments.weight)
     )
     encoding, features = model.model_.encoding, replace(cells, frame=cells.frame.drop(y.name))
-    X, _ = conform(features, encoding, options, getattr(model, "file_style_", {}))
-    X = X if hasattr(model, "feature_names_in_") else X.to_numpy()
+    frame, _ = conform(features, encoding, options, getattr(model, "file_style_", {}))
+    X = frame if hasattr(model, "feature_names_in_") else frame.to_numpy()
     result = evaluate(model, X, y, sample_weight=weight, groups=groups)
     if arguments.report:
         result.to_html(arguments.report)

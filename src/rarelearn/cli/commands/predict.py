@@ -122,7 +122,7 @@ def _on_cluster(
             running += itertools.islice(futures, 1)
 
 
-def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str | None]]:
+def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str]]:
     """Such as "amount = 950 (+1.20)", where the figure is the push on the log-odds."""
     strongest = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, :_REASONS]
     names, reasons = features.columns, {}

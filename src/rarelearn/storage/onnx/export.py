@@ -45,7 +45,10 @@ def to_onnx(model: Any) -> Any:
     classes = fitted.classes
     classes = classes if classes.dtype.kind in "biuf" else classes.astype(str).astype(object)
     label = graph.op("Gather", classes, graph.op("Reshape", choice, [-1]))
-    described = (label, classes.dtype, [None]), (probabilities, np.float64, [None, len(classes)])
+    described: Any = (
+        (label, classes.dtype, [None]),
+        (probabilities, np.float64, [None, len(classes)]),
+    )
     return graph.finish(dict(zip(_OUTPUTS, described, strict=True)))
 
 

@@ -150,9 +150,9 @@ def _read_typed(
         if kind in (None, wanted):
             choices = _read_choices(present, option, settled)
             whole = {choice: values for choice, values in choices.items() if not values.has_nulls()}
-            first, *others = whole.values() or [None]
-            if first is not None and others and first.equals(others[0]):
-                return _Reading(spread(first))
+            readings = list(whole.values())
+            if len(readings) == 2 and readings[0].equals(readings[1]):
+                return _Reading(spread(readings[0]))
             if whole:
                 return _Reading(None, option, {c: spread(values) for c, values in whole.items()})
             attempts += [(wanted, values) for values in choices.values()]

@@ -18,7 +18,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding) as stream:
-            yield stream  # type: ignore[misc]
+            yield stream
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Name its encoding with --encoding: Windows programs "
@@ -28,8 +28,8 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         raise InputError(f"{path} is not a whole gzip file ({error}). Copy it again.") from error
 
 
-def read_block(stream: TextIO, path: Path, size: int = BLOCK_CHARACTERS) -> str:
-    block = stream.read(size)
+def read_block(stream: TextIO, path: Path) -> str:
+    block = stream.read(BLOCK_CHARACTERS)
     rest = stream.readline(MAX_LINE_CHARACTERS)
     require(
         len(rest) < MAX_LINE_CHARACTERS,

@@ -1,0 +1,48 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import rarelearn
+
+# Lowest first. A layer may import those before it.
+LAYERS = [
+    "runtime", "tables", "validation", "task", "geometry", "trees", "boosting", "cluster", "estimator",
+    "samplers", "methods", "auto", "report", "evaluation", "storage", "plots", "cli", "__main__",
+]  # fmt: skip
+SOURCE = Path(rarelearn.__file__).parent
+
+
+def imports():
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from ((path, f"{node.module}.{alias.name}") for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+
+
+def test_imports_go_only_downward():
+    for path, name in imports():
+        layer, parts = path.relative_to(SOURCE).parts[0].removesuffix(".py"), name.split(".")
+        if parts[0] == "rarelearn" and layer != "__init__" and parts[1] != "__version__":
+            assert LAYERS.index(parts[1]) <= LAYERS.index(layer), (path, name)
+
+
+def test_no_private_name_is_imported():
+    for path, name in imports():
+        assert not any(
+            part.startswith("_") and not part.endswith("__") for part in name.split(".")
+        ), path
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(rarelearn, name)) for name in rarelearn.__all__)
+
+
+def test_help_and_predict_start_without_the_slow_imports():
+    code = (
+        "import sys, rarelearn.cli.main; assert 'numpy' not in sys.modules;"
+        "import rarelearn.cli.commands.predict; assert 'sklearn' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
