@@ -86,10 +86,10 @@ def test_importance_draws_are_unbiased_and_keep_the_hard_rows():
     rng = np.random.default_rng(0)
     scores, y = rng.normal(-5, 2, 50_000).astype(np.float32), rng.random(50_000) < 0.01
     shard = Shard((0, 0), np.zeros((1, 50_000), np.uint8), y, np.zeros_like(y), None, scores)
-    level = level_for(3000, np.where(y, -scores, scores), np.ones(50_000))
+    level = level_for(5000, np.where(y, -scores, scores), np.ones(50_000))
     gradients = (y - expit(scores)) * ~y
     draws = [ImportanceDraw(level, 0.0, key)(shard) for key in range(200)]
-    assert np.mean([len(rows) for rows, _ in draws]) == pytest.approx(3000, rel=0.05)
+    assert np.mean([len(rows) for rows, _ in draws]) == pytest.approx(5000, rel=0.05)
     assert np.mean([counts.sum() for _, counts in draws]) == pytest.approx(50_000, rel=0.01)
     assert np.mean([gradients[rows] @ counts for rows, counts in draws]) == pytest.approx(
         gradients.sum(), rel=0.005

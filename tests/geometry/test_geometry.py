@@ -9,7 +9,6 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.metrics import calinski_harabasz_score
-from sklearn.preprocessing import scale
 from support import points, same_grouping, seeds
 
 from rarelearn.geometry.density import cutoff_distance, density_peaks, overlap_region
@@ -34,7 +33,7 @@ def place(X, n_categories):
 @given(seeds)
 def test_numbers_are_standardised(seed):
     X = points(seed, 50).astype(float) * [1, 1e-9, 1e9] + [1e6, 0, 0]
-    assert_allclose(place(X, [0, 0, 0]), scale(X), atol=1e-5)
+    assert_allclose(place(X, [0, 0, 0]), (X - X.mean(axis=0)) / X.std(axis=0), atol=1e-5)
 
 
 def test_a_gap_sits_at_the_mean_with_a_flag():

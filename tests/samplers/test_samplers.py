@@ -77,7 +77,7 @@ def test_dbscan_smote_by_hand():
     # The common row at 101.5 has only rare neighbours, and the rare row at 4.5 only common ones.
     X = np.array([*range(10), 101.5, 100, 101, 102, 103, 4.5])[:, None]
     sampler = quick("DBSCANSMOTE", k_neighbors=3, n_densities=1, n_iterations=0)
-    new, labels = sampler.fit_resample(X, [0] * 11 + [1] * 5)
+    new, labels = sampler.fit_resample(X, np.repeat([0, 1], [11, 5]))
     assert new[labels == 0, 0].tolist() == list(range(10))
     assert sampler.is_synthetic_.sum() == 5
     assert ((new[sampler.is_synthetic_] >= 100) & (new[sampler.is_synthetic_] <= 103)).all()

@@ -20,6 +20,7 @@ CELLS = {
         lambda t: t.replace(microsecond=0)
     ),
 }
+NULLABLE = {"number": "Float64", "category": "string", "boolean": "boolean", "date": "M8[us]"}
 
 
 @st.composite
@@ -40,7 +41,7 @@ def test_every_container_encodes_alike(table):
         np.isnan(expected).T, [[cell is None for cell in c] for c in columns.values()]
     )
     frame = pd.DataFrame(columns)
-    nullable = frame.convert_dtypes(convert_integer=False)
+    nullable = frame.astype({name: NULLABLE[kind] for name, kind in zip(frame, kinds, strict=True)})
     for X in (
         pl.DataFrame(columns),
         frame,

@@ -92,7 +92,9 @@ def open_files(
     n_rows = counts.total()
     del counts[None]
     spellings, labels = classes_of(
-        pl.DataFrame([pl.Series(target, counts, pl.String), pl.Series(" ", counts.values())]),
+        pl.DataFrame(
+            [pl.Series(target, list(counts), pl.String), pl.Series(" ", list(counts.values()))]
+        ),
         head,
         options,
     )

@@ -64,6 +64,7 @@ class PartitionKNNClassifier(Method):
         check_sample_size(self.sample_size)
 
     def fit_task(self, task: Task) -> Fit:
+        task = task.with_unit_weights()
         threads, (rare, common) = task.n_threads, task.sides()
         space = fit_space(task.X, task.n_categories, threads)
         points, weights = space.transform(task.X, threads), task.weights()

@@ -88,10 +88,11 @@ class PartitionVote:
         closest_k = np.argsort(distances, axis=1, kind="stable")[:, : self.k]
         voters = np.take_along_axis(np.hstack([rare + first_rare, common]), closest_k, axis=1)
         votes = self.weights[voters] * np.isfinite(np.take_along_axis(distances, closest_k, axis=1))
-        for_rare, total = (votes * (voters >= first_rare)).sum(axis=1), votes.sum(axis=1)
+        for_rare, against = (
+            (votes * side).sum(axis=1) for side in (voters >= first_rare, voters < first_rare)
+        )
         # Half an average vote for each side keeps the log-odds finite and the majority unchanged.
-        half_vote = total / (2 * self.k)
-        return np.log((for_rare + half_vote) / (total - for_rare + half_vote))
+        return np.log((for_rare + 0.5) / (against + 0.5))
 
     def _search_parts(self, queries: Singles, n_threads: int) -> tuple[Ints, Singles]:
         parts = closest(queries, self.centroids, n_threads)

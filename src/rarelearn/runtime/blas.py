@@ -1,40 +1,47 @@
-"""BLAS keeps to one thread during a fit: ours already fill the cores, and its sums vary with its."""
+"""BLAS keeps to one thread during a fit: ours fill the cores, and its sums vary with its count."""
 
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 
-class _Users:
-    """The limit is the whole process's, so the first fit in sets it and the last one out lifts it."""
+class _Limit:
+    """The whole process's, so the first fit in sets it and the last one out lifts it.
+
+    threadpoolctl lets only the thread that set a limit lift it, so one keeper thread does both.
+    """
 
     def __init__(self) -> None:
-        self.lock, self.count = threading.Lock(), 0
-        self.limit: Any = None
+        self._controller, self._keeper = ThreadpoolController(), ThreadPoolExecutor(1)
+        self._stack, self._n_fits = ExitStack(), 0
+
+    def count(self, change: int) -> None:
+        self._keeper.submit(self._count, change).result()
+
+    def _count(self, change: int) -> None:
+        if not self._n_fits:
+            self._stack.enter_context(self._controller.limit(limits=1, user_api="blas"))
+        self._n_fits += change
+        if not self._n_fits:
+            self._stack.close()
 
 
-_users = cache(_Users)
-_controller = cache(ThreadpoolController)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_users.cache_clear)
+_limit, _creation = cache(_Limit), threading.Lock()
+if hasattr(os, "register_at_fork"):  # A forked child has no keeper.
+    os.register_at_fork(after_in_child=_limit.cache_clear)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    users = _users()
-    with users.lock:
-        if not users.count:
-            users.limit = _controller().limit(limits=1, user_api="blas")
-        users.count += 1
+    with _creation:
+        limit = _limit()
     try:
+        limit.count(+1)
         yield
     finally:
-        with users.lock:
-            users.count -= 1
-            if not users.count:
-                users.limit.restore_original_limits()
+        limit.count(-1)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -21,10 +22,12 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     """The first row that fills most of the grid's width, unless a fuller row of names follows."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     width = max(map(len, filled), default=0)
-    present = [at for at, cells in enumerate(filled) if cells]
-    for at, following in zip(present, [*present[1:], None], strict=True):
-        if 2 * len(filled[at]) <= width and not _is_indexed_header(rows[at], width):
-            continue
+    wide = [
+        at
+        for at, cells in enumerate(filled)
+        if 2 * len(cells) > width or _is_indexed_header(rows[at], width)
+    ]
+    for at, following in zip_longest(wide, wide[1:]):
         names = filled[following] if following is not None else []
         all_words = len(set(names)) == len(names) and not any(map(_NUMBER.fullmatch, names))
         if len(names) <= len(filled[at]) or not all_words or _is_indexed_header(rows[at], width):

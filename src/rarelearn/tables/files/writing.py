@@ -39,7 +39,9 @@ def write_csv(batches: Iterable[pl.DataFrame], stream: BinaryIO, separator: str 
         # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
         buffer = io.BytesIO()
         safe.write_csv(buffer, include_header=number == 0, separator=separator)
-        stream.write(buffer.getbuffer())
+        rest = buffer.getbuffer()
+        while rest:  # An unbuffered standard output may take only part.
+            rest = rest[stream.write(rest) :]
 
 
 def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
