@@ -26,6 +26,7 @@ VARIANTS = {
     "clean": CLEAN,
     "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "decomposed and full-width": CLEAN.replace("ö", "o\u0308").replace("1234", "１２３４"),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
     "German": "amount;town;day\n1.234,5;Köln;31.01.2024\n;Oslo;01.02.2024\n-0,25;;\n",

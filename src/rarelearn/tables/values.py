@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -73,7 +74,7 @@ def to_number(value: Any, kind: Kind, name: str) -> float:
 
 def loose_spelling(text: str) -> str:
     """What survives retyping or a spreadsheet: not case, outer spaces, nor the zeros of 007.0."""
-    key = text.strip().casefold()
+    key = unicodedata.normalize("NFKC", text).strip().casefold()
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 

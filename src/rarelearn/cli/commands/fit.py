@@ -106,7 +106,7 @@ def _fit(
     if groups is None and time is None:
         plan.notes.append("The folds were shuffled, with each class spread evenly.")
     sheets = (
-        profile(X, y, pos_label=model.pos_label_, n_jobs=arguments.jobs).page().sheets
+        profile(table.X, table.y, pos_label=model.pos_label_, n_jobs=arguments.jobs).page().sheets
         if arguments.report
         else []
     )

@@ -85,7 +85,7 @@ def _read_text(
     may_be_number = kind in (None, "number")
     if may_be_number and (plain := _read_plain_numbers(column, kind, settled)):
         return plain
-    text = column.str.strip_chars()
+    text = tidy(column)
     distinct = text.drop_nulls().unique(maintain_order=True)
     if (distinct.str.len_bytes() > MAX_CELL_CHARACTERS).any():
         limit = f"is past the limit of {MAX_CELL_CHARACTERS:,} characters. Shorten it"
@@ -99,6 +99,12 @@ def _read_text(
     text = text.set(text.is_in(gaps).fill_null(False), None) if gaps else text
     # Marked as categories, or the encoding would look for numbers in them again.
     return _Reading(text.cast(pl.Categorical) if kind or are_codes(present) else text)
+
+
+def tidy(text: pl.Series) -> pl.Series:
+    """No outer spaces, and one spelling of accents and full-width letters."""
+    is_ascii = not text.str.contains(r"[^\x00-\x7f]").any()
+    return (text if is_ascii else text.str.normalize("NFKC")).str.strip_chars()
 
 
 def _read_plain_numbers(

@@ -8,7 +8,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.encoding import Encoding
-from rarelearn.tables.files.kinds import type_columns
+from rarelearn.tables.files.kinds import tidy, type_columns
 from rarelearn.tables.files.numbers import whole_as_integers
 from rarelearn.tables.files.options import Cells, ReadOptions
 from rarelearn.tables.files.reading import (
@@ -84,12 +84,13 @@ def classes_of(
         "measurement. Name the column that holds the class.",
     )
     classes: dict[str, str | None] = dict.fromkeys(CERTAIN_GAP_WORDS)
-    for text in counts[label]:
-        classes.setdefault(text.strip().casefold(), text.strip())
+    tidied = tidy(counts[label]).to_list()
+    for spelling in tidied:
+        classes.setdefault(spelling.casefold(), spelling)
     # Beside exactly two other labels, NA is R's gap, not North America.
     if len(classes) - len(CERTAIN_GAP_WORDS) == 3 and "na" in classes:
         classes["na"] = None
-    unified = [classes[text.strip().casefold()] for text in counts[label]]
+    unified = [classes[spelling.casefold()] for spelling in tidied]
     text = pl.Series(label, unified, pl.String)
     try:
         typed = type_columns(

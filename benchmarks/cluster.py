@@ -1,0 +1,123 @@
+"""Two worker processes of one thread each, on this machine."""
+
+import logging
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Client, LocalCluster
+from sklearn.metrics import average_precision_score
+
+from benchmarks.generated import draw_labels, signal
+from benchmarks.measure import extra_memory, print_table, timed
+from benchmarks.tables import Tables
+from rarelearn import RareBoostClassifier
+
+N_FILES, ROWS_PER_FILE = 80, 500_000
+
+
+def run(tables: Tables) -> None:
+    for part, memory in ((forty_million, "1.5GB"), (beside_xgboost, "4GB")):
+        if tables.wants(part.__name__):
+            with (
+                _cluster(memory) as cluster,
+                Client(cluster) as client,
+                TemporaryDirectory() as folder,
+            ):
+                part(tables, client, Path(folder))
+
+
+def _cluster(memory: str) -> LocalCluster:
+    return LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit=memory,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.ERROR,
+    )
+
+
+def _frame(X: np.ndarray, **columns: Any) -> pd.DataFrame:
+    return pd.DataFrame(X).add_prefix("x").assign(**columns)
+
+
+def _generate(seed: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((ROWS_PER_FILE, 20), dtype=np.float32)
+    return X, draw_labels(signal(X), 0.001, rng)
+
+
+def _write_part(seed: int, folder: Path) -> None:
+    X, y = _generate(seed)
+    _frame(X, y=y).to_parquet(folder / f"{seed}.parquet", compression=None, use_dictionary=False)
+
+
+def forty_million(tables: Tables, client: Client, folder: Path) -> None:
+    import psutil
+
+    client.gather(client.map(_write_part, range(N_FILES), folder=folder))
+    frame, model, workers = (
+        dd.read_parquet(folder),
+        RareBoostClassifier(random_state=0),
+        set(client.nthreads()),
+    )
+
+    def train_and_score() -> dict[str, float]:
+        fit, _ = timed(lambda: model.fit(frame, "y"), most=1)
+        started = time.perf_counter()
+        mean = model.predict_proba(frame.drop(columns="y"))[:, 1].mean().compute()
+        return {
+            "fit seconds": fit,
+            "score seconds": time.perf_counter() - started,
+            "mean probability": mean,
+        }
+
+    before = psutil.Process().memory_info().rss
+    extra, row = extra_memory(train_and_score)
+    X, y = _generate(N_FILES)
+    row |= {
+        "client peak MB": (before + extra) / 1e6,
+        "workers lost": len(workers - set(client.nthreads())),
+    }
+    row["AP"] = average_precision_score(y, model.predict_proba(_frame(X))[:, 1])
+    row["true model's AP"] = average_precision_score(y, signal(X))
+    print_table(f"{N_FILES * ROWS_PER_FILE:,} rows on two workers of 1.5 GB", [row])
+
+
+def beside_xgboost(tables: Tables, client: Client, folder: Path) -> None:
+    from xgboost.dask import DaskXGBClassifier
+
+    X, y, X_test, y_test = tables.first_fold("million")
+    for part, rows in enumerate(np.array_split(np.arange(len(y)), 8)):
+        _frame(X[rows], y=y[rows]).to_parquet(folder / f"{part}.parquet")
+    frame, new, rows = dd.read_parquet(folder).persist(), _frame(X_test), []
+    local = RareBoostClassifier(random_state=0).fit(X, y)
+    rows.append(
+        {
+            "model": "RareBoost in memory",
+            "AP": average_precision_score(y_test, local.predict_proba(X_test)[:, 1]),
+        }
+    )
+    models = {
+        f"RareBoost, {count} trees": RareBoostClassifier(count, random_state=0)
+        for count in (600, 50)
+    }
+    for name, model in (models | {"xgboost.dask": DaskXGBClassifier()}).items():
+        seconds, _ = timed(
+            lambda m=model: m.fit(frame.drop(columns="y"), frame["y"]), patience=10, most=2
+        )
+        chances = (
+            model.predict_proba(new)[:, 1]
+            if name in models
+            else model.get_booster().inplace_predict(new)
+        )
+        rows.append(
+            {"model": name, "AP": average_precision_score(y_test, chances), "seconds": seconds}
+        )
+    print_table("`million` on the cluster", rows)

@@ -1,0 +1,156 @@
+"""Every estimator, sampler and command beside its nearest peer, as times faster.
+
+An estimator's cell is a fit and a prediction of a fifth of the rows, through each container. The
+peer gets the container and preparation that suit it, untimed. It is stopped once it has taken CAP
+times our time, so no cell is above CAP.
+"""
+
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from imblearn.combine import SMOTEENN
+from imblearn.ensemble import RUSBoostClassifier
+from imblearn.over_sampling import SMOTE, SMOTENC
+from imblearn.pipeline import make_pipeline
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+
+import rarelearn
+from benchmarks import peers
+from benchmarks.measure import print_table, timed
+from benchmarks.peer_scripts import SCRIPTS
+from benchmarks.processes import RARELEARN, peer_seconds, script, seconds_of
+from benchmarks.shapes import SHAPES
+from benchmarks.tables import Tables
+
+CAP = 3.0
+# Past this many seconds a cell is timed through one container only, as conversion is lost in it.
+_SLOW = 3.0
+_CATBOOST_FOR_SCRIPTS = """
+import sys, catboost, pandas as pd
+X = pd.read_csv(sys.argv[1], nrows=50_000).groupby("y").head(60); y = X.pop("y")
+text = list(X.select_dtypes(exclude="number"))
+settings = dict(verbose=0, allow_writing_files=False, border_count=8, rsm=min(1, 20 / X.shape[1]))
+catboost.CatBoostClassifier(cat_features=text, **settings).fit(X, y).save_model(sys.argv[2])
+"""
+
+
+def run(tables: Tables) -> None:
+    wanted = [shape for shape in SHAPES if shape in tables.only] or list(SHAPES)
+    subjects = Tables(None, [name for name in tables.only if name not in SHAPES])
+    cells: dict[str, dict[str, list[float]]] = {}
+    for shape in wanted:
+        X, y = SHAPES[shape]()
+        for name, ratios in (_estimators(X, y, subjects) | _commands(X, y, subjects)).items():
+            cells.setdefault(name, {})[shape] = ratios
+            print(f"<!-- {shape}, {name}: {np.round(ratios, 2)} -->", flush=True)
+    rows = [
+        {"": name} | {shape: f"{min(each):.2g}" for shape, each in row.items()}
+        for name, row in cells.items()
+    ]
+    print_table(f"Times faster, by the slowest container, capped at {CAP:g}", rows)
+    ratios = np.array([min(each) for row in cells.values() for each in row.values()])
+    ratios = ratios[~np.isnan(ratios)]
+    summary = {
+        "cells": len(ratios),
+        "median": np.median(ratios),
+        "share no slower": np.mean(ratios >= 1),
+    }
+    print_table("Summary", [summary | {"under half the peer's speed": np.sum(ratios < 0.5)}])
+
+
+def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
+    """By our class's name: peers, each with its input. The fastest counts."""
+    text = list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
+    scaled = scale(pd.get_dummies(X, dtype=np.float32).to_numpy(np.float32) if text else X)
+    adaboost = [(AdaBoostClassifier(n_estimators=15), scaled)]
+    bagged = (
+        peers.balanced_lightgbm(y.mean())
+        if y.max() == 1
+        else peers.lightgbm(class_weight="balanced")
+    )
+    return {
+        "RareClassifier": [(peers.catboost(cat_features=text), X)],
+        "RareBoostClassifier": [(peers.lightgbm(), X), (peers.xgboost(), X)],
+        "MultiSetBoostClassifier": [(bagged, X)],
+        "AdaBoostM1Classifier": adaboost,
+        "AdaCostClassifier": adaboost,
+        "RUSBoostClassifier": [(RUSBoostClassifier(n_estimators=15), scaled)],
+        "USCBoostClassifier": adaboost,
+        "DPBCPUSBoostClassifier": adaboost,
+        "PartitionKNNClassifier": [(KNeighborsClassifier(3, n_jobs=-1), scaled)],
+        "IMSVMClassifier": [(SVC(class_weight="balanced"), scaled)],
+        "DBSCANSMOTEClassifier": [
+            (make_pipeline(SMOTEENN(), AdaBoostClassifier(n_estimators=80)), scaled)
+        ],
+        "SMOTE": [(SMOTENC(text), X) if text else (SMOTE(), X)],
+        "DBSCANSMOTE": [(SMOTEENN(), scaled)],
+    }
+
+
+def _job(model: Any, X: Any, y: np.ndarray) -> Callable[[], Any]:
+    if hasattr(model, "predict"):
+        return lambda: model.fit(X, y).predict(X[: len(y) // 5])
+    return lambda: model.fit_resample(X, y)
+
+
+def _estimators(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]:
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+    containers = [frame, pl.from_pandas(frame), *([] if frame is X else [X])]
+    cells = {}
+    for name, rivals in _peers(X, y).items():
+        if subjects.wants(name):
+            ours: list[float] = []
+            for table in containers:
+                if not ours or ours[0] < _SLOW:
+                    ours.append(
+                        timed(_job(getattr(rarelearn, name)(random_state=0), table, y), 0.4, 3)[0]
+                    )
+            theirs = np.fmin.reduce(
+                [peer_seconds(_job(*rival, y), CAP * max(ours)) for rival in rivals]
+            )
+            cells[name] = np.minimum(theirs / np.array(ours), CAP).tolist()
+    return cells
+
+
+def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]:
+    if not any(map(subjects.wants, SCRIPTS)):
+        return {}
+    with TemporaryDirectory() as folder:
+        data, ours, theirs = (
+            Path(folder, name) for name in ("table.csv", "model.rare", "model.cbm")
+        )
+        pl.DataFrame(X).with_columns(y=y).write_csv(data, float_precision=5)
+        seconds_of(script(_CATBOOST_FOR_SCRIPTS, data, theirs))
+        arguments = {
+            "fit": [data, "--target", "y", "--model", ours],
+            "predict": [ours, data],
+            "evaluate": [ours, data],
+            "compare": [
+                data,
+                "--method",
+                "adaboost,rusboost",
+                "--journal",
+                Path(folder, "journal"),
+            ],
+            "profile": [data],
+            "resample": [data],
+            "export": [ours],
+        }
+        cells = {}
+        for name in (name for name in SCRIPTS if name == "fit" or subjects.wants(name)):
+            seconds = seconds_of([*RARELEARN, name, *arguments[name]])
+            try:
+                rival = seconds_of(script(SCRIPTS[name], data, theirs), CAP * seconds)
+            except subprocess.CalledProcessError:  # CatBoost exports no text columns.
+                rival = np.nan
+            cells[f"rarelearn {name}"] = [float(np.minimum(rival / seconds, CAP))]
+    return cells

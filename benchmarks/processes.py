@@ -1,0 +1,62 @@
+"""Timing whole processes, and peers that may have to be cut short."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from benchmarks.measure import timed
+
+RARELEARN = [sys.executable, "-m", "rarelearn"]
+
+
+def seconds_of(command: list[Any], limit: float | None = None, most: int = 1) -> float:
+    """The least of up to `most` runs; `limit` if it was not done by then."""
+
+    def run() -> None:
+        subprocess.run(list(map(str, command)), check=True, capture_output=True, timeout=limit)
+
+    try:
+        return timed(run, patience=2.0 * most, most=most)[0]
+    except subprocess.TimeoutExpired as expired:
+        return expired.timeout
+
+
+def seconds_and_memory(command: list[Any]) -> tuple[float, float]:
+    """Memory is the peak in resident megabytes, as Linux counts it."""
+    # A small process in between, since a child starts with its parent's peak.
+    report = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"  # noqa: E501
+    started = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", report, *map(str, command)])
+    return time.perf_counter() - started, int(peak) / 1000
+
+
+def peer_seconds(action: Callable[[], Any], limit: float) -> float:
+    """In a forked child, so that it can be stopped at `limit`. NaN if the peer raises."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def run() -> None:
+        try:
+            for _ in range(3):
+                sender.send(timed(action, most=1)[0])
+        except Exception:
+            sender.send(float("nan"))
+        os._exit(0)
+
+    child = context.Process(target=run)
+    child.start()
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 0.5 and receiver.poll(limit + 0.1):
+        times.append(receiver.recv())
+    child.kill()
+    child.join()
+    return min(times, default=limit)
+
+
+def script(code: str, *arguments: Path | str) -> list[Any]:
+    return [sys.executable, "-c", code, *arguments]
