@@ -9,6 +9,7 @@ from support import as_task, blobs, seeds
 from rarelearn.boosting import adaptive, gradient
 from rarelearn.boosting.importance import ImportanceDraw, level_for
 from rarelearn.boosting.rows import LocalRows, Shard, make_shards
+from rarelearn.boosting.schedule import Census, ImportancePlan
 from rarelearn.methods.multiset import _Repeat
 from rarelearn.trees.binning import fit_features
 from rarelearn.trees.growing import Grower, TreeSettings
@@ -86,15 +87,27 @@ def test_importance_draws_are_unbiased_and_keep_the_hard_rows():
     rng = np.random.default_rng(0)
     scores, y = rng.normal(-5, 2, 50_000).astype(np.float32), rng.random(50_000) < 0.01
     shard = Shard((0, 0), np.zeros((1, 50_000), np.uint8), y, np.zeros_like(y), None, scores)
-    level = level_for(5000, np.where(y, -scores, scores), np.ones(50_000))
+    level = level_for(5000, -7.0, np.where(y, -scores, scores), np.ones(50_000))
     gradients = (y - expit(scores)) * ~y
-    draws = [ImportanceDraw(level, 0.0, key)(shard) for key in range(200)]
+    draws = [ImportanceDraw(level, -7.0, 0.0, key)(shard) for key in range(200)]
     assert np.mean([len(rows) for rows, _ in draws]) == pytest.approx(5000, rel=0.05)
     assert np.mean([counts.sum() for _, counts in draws]) == pytest.approx(50_000, rel=0.01)
     assert np.mean([gradients[rows] @ counts for rows, counts in draws]) == pytest.approx(
         gradients.sum(), rel=0.005
     )
     assert set(np.flatnonzero(y & (scores < -1))) <= set(draws[0][0])
+
+
+@pytest.mark.parametrize(("n_rows", "n_rare"), [(4 * 10**7, 40_000), (10**9, 10**6), (10**9, 1000)])
+def test_a_huge_tables_sample_is_not_swamped_by_easy_rows(n_rows, n_rare):
+    census = Census(n_rows, n_rare, np.log(n_rare / n_rows))
+    draw = ImportancePlan(census, 100, 0.1, False, 0).next_batch().draw
+    y = np.arange(65_536) % 2 == 0
+    shard = Shard((0, 0), None, y, None, None, np.zeros(len(y), dtype=np.float32))
+    rows, counts = draw(shard)
+    drawn_rare, drawn_common = n_rare / counts[y[rows]][0], n_rows / counts[~y[rows]][0]
+    assert drawn_rare + drawn_common == pytest.approx(census.sample_size, rel=0.1)
+    assert drawn_rare >= 1000
 
 
 @pytest.mark.parametrize("one_step", [False, True])

@@ -175,7 +175,7 @@ def test_dbscan_smote_drops_no_column_that_matters():
     model = quick("dbscan-smote").fit(X, y)
     assert model.feature_mask_.all()
     assert (model.rates_[:, 1] <= model.rates_[:, 0]).all()
-    assert len(model.swarm_scores_) == 2
+    assert 0.7 < model.swarm_scores_[-1] <= 1
 
 
 @pytest.mark.parametrize(

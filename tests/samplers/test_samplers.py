@@ -147,7 +147,7 @@ def test_seeds_get_their_share_exactly(seed, rates, total):
 @pytest.mark.parametrize(("lead", "moves"), [(0.01, True), (5.0, False)])
 def test_the_swarm_leaves_its_start_only_for_a_clear_lead(lead, moves):
     def fitness(rates, bits):
-        return -np.abs(rates - 0.2).sum() + 1.0 * bits[0] - 1.0 * bits[1]
+        return bits[0] - np.abs(rates - 0.2).sum() - bits[1]
 
     rates, bits, history = swarm(fitness, np.ones(2), 2, lead, 10, 30, np.random.default_rng(0), 1)
     assert_allclose(rates, 0.2 if moves else 1, atol=0.05)

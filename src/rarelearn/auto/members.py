@@ -6,6 +6,7 @@ from copy import copy
 
 import numpy as np
 
+from rarelearn.boosting.schedule import Census
 from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
 from rarelearn.methods.registry import METHODS, make_method
@@ -40,9 +41,11 @@ def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
 
 def _default_members(data: Dataset) -> Members:
     is_small = len(data.y) <= _SMALL_ROWS
-    lighter = {"n_estimators": 400, "max_depth": 6, "max_bins": 32} if is_small else {}
+    # The blend gains from a longer booster than a short table gets alone, unless it is very wide.
+    is_narrow = data.X.shape[1] <= _MAX_SMOOTH_AXES
+    tuned = {"n_estimators": 400, "max_depth": 6, "max_bins": 32} if is_small and is_narrow else {}
     members = {
-        "rareboost": make_method("rareboost", **lighter),
+        "rareboost": make_method("rareboost", **tuned),
         "forest": make_method("forest", n_estimators=150 if is_small else 100),
     }
     counts = data.n_categories
@@ -60,6 +63,7 @@ def within_budget(members: Members, data: Dataset, n_fits: float, deadline: floa
         if kept and time.monotonic() + promised >= deadline:
             break
         n_trees = getattr(member, "n_estimators", 0)
+        n_trees = Census.of(task).n_estimators(data.X.shape[1]) if n_trees is None else n_trees
         pilot_trees = max(1, round(n_trees * _PILOT_SHARE))
         pilot = copy(member).set_params(n_estimators=pilot_trees) if n_trees else member
         started = time.monotonic()

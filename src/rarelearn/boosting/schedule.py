@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarelearn.boosting.gradient import Batch
-from rarelearn.boosting.importance import ImportanceDraw, level_for
+from rarelearn.boosting.importance import MOST_ROWS_PER_DRAWN, ImportanceDraw, floor_for, level_for
 from rarelearn.boosting.rows import Sample
 from rarelearn.runtime.arrays import Singles
+from rarelearn.task import Task
 from rarelearn.validation.logistic import fit_logistic, log_losses
 
 # With fewer rare rows than this, the best of all cuts mostly fits noise, so cuts are random.
-FEW_RARE = 500
+_FEW_RARE = 500
 HELD_SHARE = 0.12
 # With fewer rare rows than this, a held-out share is too noisy to steer by and too dear to lose.
 MIN_RARE_TO_HOLD = 200
@@ -36,20 +37,42 @@ class Census:
     # Log-odds of the rare class, by weight.
     start: float
 
+    @staticmethod
+    def of(task: Task) -> "Census":
+        return Census(len(task.y), task.n_rare, task.log_odds())
+
     @property
     def sample_size(self) -> float:
-        return max(6000.0, min(3.5 * self.n_rare, 150 * math.sqrt(self.n_rare)))
+        for_rare = min(3.5 * self.n_rare, 150 * math.sqrt(self.n_rare))
+        return max(6000.0, for_rare, self.n_rows / MOST_ROWS_PER_DRAWN)
 
     @property
     def l2(self) -> float:
         """About the hessian of a hundred average rows."""
         return max(1.0, 100 * self.n_rare / self.n_rows)
 
+    @property
+    def has_few_rare(self) -> bool:
+        return self.n_rare < _FEW_RARE
+
+    @property
+    def depth(self) -> int:
+        """Leaves of some 16 rows or more."""
+        return min(7, max(3, self.n_rows.bit_length() - 5))
+
+    @property
+    def n_bins(self) -> int:
+        return 31 if self.has_few_rare else 127
+
+    def n_estimators(self, n_columns: int) -> int:
+        """Short tables run out of things to learn, and wide ones of time."""
+        return max(100, min(600, self.n_rows // 4, 300_000 // n_columns))
+
     def learning_rate(self, n_estimators: int) -> float:
-        """Higher with fewer trees, with further to climb from the base rate, with more evidence."""
-        climb = min(1.5, max(0.3, math.log(self.n_rows / self.n_rare - 1 + 1e-9) / 3.6) ** 1.5)
-        evidence = 1.0 if self.n_rare >= FEW_RARE else 0.7
-        return min(0.8, 0.5 * (100 / n_estimators) ** 0.45 * climb * evidence)
+        """Higher with fewer trees, and with further to climb from the base rate or more evidence."""
+        climb = max(0.3, math.log(self.n_rows / self.n_rare - 1 + 1e-9) / 3.6) ** 1.5
+        pace = max(min(1.5, climb), min(1.0, math.sqrt(self.n_rare / 50_000)))
+        return min(0.8, (0.35 if self.has_few_rare else 0.5) * (100 / n_estimators) ** 0.45 * pace)
 
 
 class ImportancePlan:
@@ -65,7 +88,7 @@ class ImportancePlan:
     ) -> None:
         self.start, self._census, self._rate, self._seed = census.start, census, learning_rate, seed
         self.calibration = np.array([1.0, 0.0])
-        self._last_tree = n_estimators
+        self._floor, self._last_tree = floor_for(census.sample_size, census.n_rows), n_estimators
         self._watch_until = int(n_estimators / (1 + _CLOSING_SHARE)) if watches else 0
         self._n_grown = self._batch_size = self._best_at = 0
         self._setbacks = self._gain = self._best_gain = 0.0
@@ -78,9 +101,11 @@ class ImportancePlan:
         if left <= 0:
             return None
         # The first trees move the scores most, so their samples go stale soonest.
-        self._batch_size = min(left, _TREES_PER_DRAW, max(2, self._n_grown // 2))
+        fresh_for = min(_TREES_PER_DRAW, max(2, self._n_grown // 2))
+        sees_every_row = self._level == math.inf and not watching
+        self._batch_size = min(left, 4 * _TREES_PER_DRAW if sees_every_row else fresh_for)
         return Batch(
-            ImportanceDraw(self._level, self.start, hash((self._seed, self._n_grown))),
+            ImportanceDraw(self._level, self._floor, self.start, hash((self._seed, self._n_grown))),
             self._batch_size,
             self._rate * _RATE_PER_SETBACK**self._setbacks,
             self._census.l2 * _L2_PER_SETBACK**self._setbacks,
@@ -98,7 +123,11 @@ class ImportancePlan:
 
     def _aim(self, wrongness: Singles, counts: Singles) -> None:
         size = self._census.sample_size
-        self._level = level_for(size, wrongness, counts) if size < self._census.n_rows else math.inf
+        self._level = (
+            level_for(size, self._floor, wrongness, counts)
+            if size < self._census.n_rows
+            else math.inf
+        )
 
     def _judge(self, sample: Sample, before: Singles, after: Singles) -> bool:
         held = np.flatnonzero(sample.held)

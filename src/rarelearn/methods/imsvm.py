@@ -1,6 +1,7 @@
 """IMSVM (Liu, Li, Li and Zhu): an SVM trained outwards from the sparsest common rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from rarelearn.runtime.threads import interruptible, thread_map
 from rarelearn.task import Fit, Task
 
 _POOL_PER_RARE_ROW = 4
+# The solver is done with this many rows before anyone could press Ctrl-C.
+_QUICK_ROWS = 500
 
 
 class IMSVMClassifier(Method):
@@ -125,7 +128,7 @@ class IMSVMClassifier(Method):
         starts = thread_map(
             lambda common: trainer.train(np.concatenate([rare, common]))[1],
             [sparsest, next_sparsest],
-            n_threads,
+            n_threads if 2 * len(rare) > _QUICK_ROWS else 1,
         )
         support = np.union1d(*starts)
         rounds, scores = [], []
@@ -154,7 +157,8 @@ class _Trainer:
         if balanced:
             weight = weight / np.bincount(y, weight)[y.astype(int)]
         svm = SVC(C=self.C, gamma=self.gamma, cache_size=400)
-        interruptible(lambda: svm.fit(self.points[rows], y, sample_weight=weight / weight.mean()))
+        solve = partial(svm.fit, self.points[rows], y, sample_weight=weight / weight.mean())
+        svm = interruptible(solve) if len(rows) > _QUICK_ROWS else solve()
         centres = svm.support_vectors_.astype(np.float32)
         weights, intercept = svm.dual_coef_[0].copy(), float(svm.intercept_[0])
         # scikit-learn numbers support vectors among the rows of positive weight, which all are.

@@ -144,7 +144,8 @@ class MultiSetBoostClassifier(Method):
 def _cluster(points: Singles, references: Ints, task: Task) -> Ints:
     """k-means at the k with the highest Calinski-Harabasz index."""
     sample = points[references]
-    tried = thread_map(lambda k: kmeans(sample, k, task.rng(6, k)), _CLUSTER_COUNTS, task.n_threads)
+    n_threads = task.n_threads if sample.size > 20_000 else 1
+    tried = thread_map(lambda k: kmeans(sample, k, task.rng(6, k)), _CLUSTER_COUNTS, n_threads)
     centres, labels = max(tried, key=lambda found: calinski_harabasz(sample, *found))
     return (
         labels if len(sample) == len(points) else compact(closest(points, centres, task.n_threads))

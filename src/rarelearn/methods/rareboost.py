@@ -1,5 +1,6 @@
 """RareBoost: gradient boosting on an importance sample of the rows."""
 
+import math
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,7 +9,6 @@ import numpy as np
 from rarelearn.boosting.gradient import boost
 from rarelearn.boosting.rows import LocalRows, Rows, make_shards
 from rarelearn.boosting.schedule import (
-    FEW_RARE,
     HELD_SHARE,
     MIN_RARE_TO_HOLD,
     Census,
@@ -39,11 +39,11 @@ class RareBoostClassifier(Method):
 
     Parameters
     ----------
-    n_estimators : the most trees to grow.
+    n_estimators : the most trees to grow. None is 600, down to 100 on short or very wide tables.
     learning_rate : None follows `n_estimators`, the prevalence and the count of rare rows.
-    max_depth : levels of each symmetric tree, at most 8.
-    max_bins : bins per column, at most 255.
-    max_features : the share of the columns that each tree may use.
+    max_depth : levels of each symmetric tree, at most 8. None is 7, or less on short tables.
+    max_bins : bins per column, at most 255. None is 127, or 31 with under 500 rare rows.
+    max_features : the share of the columns that each tree may use, up to 4,096.
     early_stopping : with 200 rare rows or more, hold out 12% of the rows to slow down, stop and
         calibrate by. They join the training for the last trees.
     categorical : names, positions or a mask of columns whose numbers are codes.
@@ -58,11 +58,11 @@ class RareBoostClassifier(Method):
 
     def __init__(
         self,
-        n_estimators: int = 600,
+        n_estimators: int | None = None,
         *,
         learning_rate: float | None = None,
-        max_depth: int = 7,
-        max_bins: int = 127,
+        max_depth: int | None = None,
+        max_bins: int | None = None,
         max_features: float = 1.0,
         early_stopping: bool = True,
         categorical: Any = None,
@@ -80,11 +80,16 @@ class RareBoostClassifier(Method):
         self.n_jobs = n_jobs
 
     def check_settings(self) -> None:
-        check_integer("n_estimators", self.n_estimators, 1)
+        spans = (
+            ("n_estimators", 1, math.inf),
+            ("max_depth", 1, MAX_DEPTH),
+            ("max_bins", 2, MAX_BINS),
+        )
+        for name, low, high in spans:
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name), low, high)
         if self.learning_rate is not None:
             check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
-        check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)
-        check_integer("max_bins", self.max_bins, 2, MAX_BINS)
         check_number("max_features", self.max_features, 1e-6, 1)
         check_choice("early_stopping", self.early_stopping, [True, False])
 
@@ -107,7 +112,7 @@ class RareBoostClassifier(Method):
                 task, is_rare, census = table.against_rest(label)
                 task = replace(task, n_threads=thread_count(self.n_jobs))
                 watches = self._holds_out(census.n_rare)
-                features, rows = table.bin(task, self.max_bins, watches)
+                features, rows = table.bin(task, self._n_bins(census), watches)
                 fits.append(self._boost(rows, features, census, watches, task))
                 sides.append(is_rare)
         scorers = tuple(fit.scorer for fit in fits)
@@ -116,9 +121,9 @@ class RareBoostClassifier(Method):
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
         folds = self._assign_folds(task)
-        features = fit_features(task, self.max_bins, folds)
+        census = Census.of(task)
+        features = fit_features(task, self._n_bins(census), folds)
         shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
-        census = Census(len(task.y), task.n_rare, task.log_odds())
         rows = LocalRows(shards, task.n_threads)
         return self._boost(rows, features, census, not folds.all(), task)
 
@@ -126,18 +131,22 @@ class RareBoostClassifier(Method):
         self, rows: Rows, features: Features, census: Census, watches: bool, task: Task
     ) -> Fit:
         """Boost rows that are binned already, wherever they are. `task` gives seed and threads."""
-        rate = self.learning_rate or census.learning_rate(self.n_estimators)
-        plan = ImportancePlan(census, self.n_estimators, rate, watches, task.seed)
+        n_estimators = self.n_estimators or census.n_estimators(len(features.n_bins))
+        rate = self.learning_rate or census.learning_rate(n_estimators)
+        plan = ImportancePlan(census, n_estimators, rate, watches, task.seed)
         settings = TreeSettings(
-            self.max_depth, _DAMPING, self.max_features, census.n_rare < FEW_RARE
+            self.max_depth or census.depth, _DAMPING, self.max_features, census.has_few_rare
         )
         trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed)
         slope, intercept = plan.calibration
         scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)
         return Fit(scorer, {"n_estimators": len(trees.leaves), "learning_rate": float(rate)})
 
+    def _n_bins(self, census: Census) -> int:
+        return int(self.max_bins or census.n_bins)
+
     def _holds_out(self, n_rare: int) -> bool:
-        return self.early_stopping and n_rare >= MIN_RARE_TO_HOLD and self.n_estimators > 1
+        return self.early_stopping and n_rare >= MIN_RARE_TO_HOLD and self.n_estimators != 1
 
     def _assign_folds(self, task: Task) -> Bytes:
         folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))

@@ -15,6 +15,8 @@ def discrete_columns(X: Any, encoding: Encoding) -> Bools:
     """Columns whose new cells must be copied: categories, booleans, and numbers kept as text."""
     discrete = np.array([column.kind in ("category", "boolean") for column in encoding.columns])
     table = Table(X)
+    if table.is_frame and _is_all(np.dtype(float), table):
+        return discrete
     if table.is_frame:
         return discrete | [not _can_blend(dtype) for dtype in table.data.schema.values()]
     if table.data.dtype == object:
@@ -28,6 +30,12 @@ def restore_table(X: Any, values: Matrix, sources: Ints, n_kept: int, discrete: 
     Original rows, and the discrete cells of new ones, are copied from the rows `sources` of X.
     """
     table = Table(X)
+    if table.is_frame and _is_all(values.dtype, table) and not discrete.any():
+        if table.data.implementation.is_pandas():
+            return type(X)(values, columns=X.columns, copy=False)
+        return type(X)(
+            dict(zip(X.columns, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True
+        )
     if table.is_frame:
         return _restore_frame(table.data, values, sources, n_kept, discrete).to_native()
     array = table.data
@@ -50,21 +58,18 @@ def restore_labels(y: Any, sources: Ints) -> Any:
     return labels.tolist() if isinstance(y, list) else labels
 
 
+def _is_all(dtype: np.dtype[Any], table: Table) -> bool:
+    """Whether every column is this plain float type, so that the frame can be rebuilt whole."""
+    name = str(dtype) if table.data.implementation.is_pandas() else str(dtype).capitalize()
+    return {str(own) for own in table.native_dtypes()} == {name}
+
+
 def _can_blend(dtype: Any) -> bool:
     return declared_kind(dtype) in ("number", "date") and dtype not in (nw.Decimal, nw.Duration)
 
 
 def _restore_frame(frame: Any, values: Matrix, sources: Ints, n_kept: int, discrete: Bools) -> Any:
-    dtypes = set(frame.schema.values())
     native = frame.to_native()
-    if (
-        not discrete.any()
-        and frame.implementation.is_pandas()
-        and set(native.dtypes) == {values.dtype}
-    ):
-        return nw.from_native(type(native)(values, columns=native.columns, copy=False))
-    if not discrete.any() and frame.implementation.is_polars() and dtypes == {nw.Float64}:
-        return nw.from_native(type(native)(values, schema=native.schema, orient="row"))
     new = nw.maybe_reset_index(frame[sources[n_kept:]])
     if not len(new):
         return nw.maybe_reset_index(frame[sources])

@@ -24,7 +24,8 @@ def swarm(
 ) -> tuple[Floats, Bools, Floats]:
     """The rates, the mask, and the best fitness after each iteration.
 
-    One particle starts at `start` with every bit set, and is kept unless another beats it by `lead`.
+    Fitness is at most 1. One particle starts at `start` with every bit set, and is kept
+    unless another beats it by `lead`.
     """
     n_rates = len(start)
     is_bit = np.arange(n_rates + n_bits) >= n_rates
@@ -46,6 +47,8 @@ def swarm(
         own_best[better], own_scores[better] = places[better], scores[better]
         best = own_best[own_scores.argmax()]
         history.append(own_scores.max())
+        if to_beat >= 1:  # No fitness is above 1, so the start cannot lose.
+            break
         to_own, to_best = _PULL * rng.random((2, *places.shape))
         speeds = _INERTIA * speeds + to_own * (own_best - places) + to_best * (best - places)
         speeds = speeds.clip(-limits, limits)

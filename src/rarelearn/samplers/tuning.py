@@ -19,6 +19,8 @@ from rarelearn.validation.metrics import Ranking, confusion
 _N_FOLDS, _MAX_BINS = 3, 63
 _START_RATES = (1.0, 0.5)
 _BANK_PER_RARE_ROW = 3
+# A few dozen stumps cannot use more columns than this, so wider tables are screened.
+_MAX_FEATURES = 64
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ def tune(
     # Tiny fits are mostly Python, which threads would only queue for.
     n_threads = task.n_threads if folds[0].bins.size > 50_000 else 1
     rates, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4), n_threads)
-    return _as_rates(rates), bits if search.masks_columns else all_columns, history
+    judged = np.concatenate([fold.features.binning.columns for fold in folds])
+    all_columns[judged] = bits[judged] if search.masks_columns else True
+    return _as_rates(rates), all_columns, history
 
 
 def _as_rates(position: Floats) -> Floats:
@@ -101,6 +105,7 @@ def _as_rates(position: Floats) -> Floats:
 def _make_folds(task: Task, structure: Structure, ratio: float, settings: Settings) -> list[_Fold]:
     rng, sides, limit = task.rng(5), task.sides(), settings.sample_size
     if limit is not None and len(task.y) > limit:
+        limit //= 2
         # The raised class gets up to a quarter of the sample; weights restore the true prevalence.
         raised = sides[0][at_most(len(sides[0]), limit // 4, rng)]
         sides = raised, sides[1][at_most(len(sides[1]), limit - len(raised), rng)]
@@ -112,6 +117,11 @@ def _make_folds(task: Task, structure: Structure, ratio: float, settings: Settin
         for train, test in task.splitter.folds(task.y, _N_FOLDS, task.seed)
         if 0 < np.count_nonzero(task.y[test]) < len(test)
     ]
+
+
+def _most_telling(bins: Bytes, y: Bools) -> Ints:
+    gaps = np.abs(bins[:, y].mean(axis=1) - bins[:, ~y].mean(axis=1)) / (bins.std(axis=1) + 1e-9)
+    return np.sort(np.argsort(-gaps, kind="stable")[:_MAX_FEATURES])
 
 
 def _make_fold(
@@ -135,6 +145,10 @@ def _make_fold(
     n_other, n_own = np.bincount(inner.y[sources[:n_old]], counts[:n_old])
     folds = assign_folds(len(train), inner.splitter.groups, rng)
     features = fit_features(inner, _MAX_BINS, folds)
+    if len(features.n_bins) > _MAX_FEATURES:
+        features = features.select(
+            _most_telling(features.binning.transform(inner.X, 1, folds), inner.y)
+        )
     values = result.values(inner.X, task.n_categories > 0, 1)
     return _Fold(
         features,

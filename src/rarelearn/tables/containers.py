@@ -45,15 +45,19 @@ class Table:
             values = values.astype(exact, copy=False)
         return values if values.flags.forc else np.ascontiguousarray(values)
 
+    def native_dtypes(self) -> set[Any]:
+        """A pandas or polars frame's, which is far quicker on a wide one than Narwhals' schema."""
+        is_known = self.data.implementation.is_pandas() or self.data.implementation.is_polars()
+        return set(self.data.to_native().dtypes) if is_known else set()
+
     def _frame_numbers(self) -> Matrix | None:
-        native = self.data.to_native()
         if self.data.implementation.is_pandas():
-            plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(native.dtypes))
+            plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in self.native_dtypes())
         elif self.data.implementation.is_polars():
-            plain = all(t.is_float() or t.is_integer() for t in set(native.dtypes))
+            plain = all(t.is_float() or t.is_integer() for t in self.native_dtypes())
         else:
             return None
-        return native.to_numpy() if plain else None
+        return self.data.to_native().to_numpy() if plain else None
 
 
 def is_dask_frame(X: Any) -> bool:

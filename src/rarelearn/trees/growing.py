@@ -7,6 +7,7 @@ core's cache. The leader takes whatever is left and waits only for jobs that wer
 is the same with any number of helpers, or none.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,6 +45,8 @@ from rarelearn.trees.histograms import (
 # Each job's cell holds the last step at which it was taken.
 _LINE = 16
 _POSTED_STEP, _FINISHED, _JOBS_DONE, _FIRST_JOB = 0, 1, _LINE, 2 * _LINE
+# Bounds the memory of the sums on very wide tables.
+_MAX_CANDIDATES = 4096
 # A helper must have this many cells per level to itself to be worth waking.
 _CELLS_PER_THREAD = 10_000
 # A helper that polls this often in vain, for some milliseconds, gives its core back.
@@ -68,7 +71,9 @@ class Grower:
     def __init__(self, features: Features, settings: TreeSettings, n_threads: int) -> None:
         self.bundles, self.settings, self.n_threads = plan_bundles(features), settings, n_threads
         n_features = len(self.bundles.n_bins)
-        wanted = GROUP * -(-int(np.ceil(settings.feature_share * n_features)) // GROUP)
+        wanted = min(
+            _MAX_CANDIDATES, GROUP * math.ceil(settings.feature_share * n_features / GROUP)
+        )
         self.n_candidates = min(n_features, wanted)
         cells = (int(self.bundles.n_bins.max()) << (settings.depth - 1)) + 8
         self._sums = np.zeros((wanted, cells), dtype=np.int64)
