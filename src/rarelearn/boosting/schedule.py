@@ -18,6 +18,8 @@ HELD_SHARE = 0.12
 # With fewer rare rows than this, a held-out share is too noisy to steer by and too dear to lose.
 MIN_RARE_TO_HOLD = 200
 _TREES_PER_DRAW = 16
+# Held-out gains below this share of the total are mostly noise.
+_LEAST_PROGRESS = 2e-3
 # Once the held-out rows have had their say, this share of trees more is grown on all the rows.
 _CLOSING_SHARE = 0.2
 # A batch is undone if it raises the held-out loss by more than this many standard errors.
@@ -151,7 +153,7 @@ class ImportancePlan:
         return keep
 
     def _stop_if_stalled(self) -> None:
-        if self._gain > self._best_gain * (1 + 1e-4):
+        if self._gain > self._best_gain * (1 + _LEAST_PROGRESS):
             self._best_gain, self._best_at = self._gain, self._n_grown
         elif self._n_grown - self._best_at >= max(30, 0.3 * self._best_at):
             self._watch_until = self._n_grown
