@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 SUITES = {
-    "large": "RareBoost, multi-set boosting and RareClassifier beside the boosters, on large tables",
+    "large": "RareBoost, multi-set boosting and RareClassifier on the large tables",
     "small": "RareClassifier beside CatBoost, on the small and the multiclass tables",
     "text": "RareBoost beside LightGBM and XGBoost, on generated text columns",
     "accuracy": "every method's G-mean and F1 on the paper tables",

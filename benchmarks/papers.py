@@ -1,4 +1,4 @@
-"""Each publication's experiment, by its own protocol, on the paper tables. Scores are fold means."""
+"""Each publication's experiment, by its protocol, on the paper tables. Scores are fold means."""
 
 from typing import Any
 

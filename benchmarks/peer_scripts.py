@@ -21,7 +21,8 @@ model.fit(X, y).save_model(sys.argv[2] + ".new")
 from sklearn import metrics
 chances = model.predict_proba(X)
 print(metrics.classification_report(y, chances.argmax(axis=1)))
-print(metrics.average_precision_score(y == 1, chances[:, 1]), metrics.roc_auc_score(y == 1, chances[:, 1]))
+print(metrics.average_precision_score(y == 1, chances[:, 1]))
+print(metrics.roc_auc_score(y == 1, chances[:, 1]))
 """,
     "compare": _READ
     + _NUMBERS
@@ -40,7 +41,8 @@ from sklearn.cluster import DBSCAN
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 points = scale(X); rare = points[y == y.value_counts().idxmin()][:2000]
-print(NearestNeighbors(n_jobs=-1).fit(points).kneighbors(rare[:1000], 6), DBSCAN().fit_predict(rare))
+print(NearestNeighbors(n_jobs=-1).fit(points).kneighbors(rare[:1000], 6))
+print(DBSCAN().fit_predict(rare))
 """,
     "resample": _READ
     + """

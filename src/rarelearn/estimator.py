@@ -66,7 +66,7 @@ class TableEstimator(BaseEstimator):
         self.check_settings()
         require(
             groups is None and time is None,
-            "groups and time are not supported on Dask. Fit on a sample in memory, with prevalence.",
+            "groups and time are not supported on Dask. Fit in memory, on a sample.",
         )
         dealing = Dealing(self._draw_seed(), reserved_share)
         table = ClusterTable(X, y, sample_weight, self.categorical, dealing)

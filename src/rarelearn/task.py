@@ -64,7 +64,7 @@ class Task(Dataset):
         return float(np.log(self.weight[self.y].sum() / self.weight[~self.y].sum()))
 
     def thinning(self, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """At most `limit` rows, up to a third of them rare, with weights that make up for the rest."""
+        """At most `limit` rows, up to a third of them rare, weighted to stand for them all."""
         if len(self.y) <= limit:
             return np.arange(len(self.y)), self.weights()
         rare, common = self.sides()

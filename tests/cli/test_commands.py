@@ -59,7 +59,8 @@ def test_fit_then_predict_equals_python(cli):
 
 def test_a_batch_scores_as_it_would_in_the_training_file(cli):
     rows = [
-        f"{n % 7 if n % 2 else 'x'};{n % 12 + 1:02}/02/2024;{n}.{n % 9}00;{n % 5 or ''};{'ab'[n % 3 == 0]}"
+        f"{n % 7 if n % 2 else 'x'};{n % 12 + 1:02}/02/2024;{n}.{n % 9}00;"
+        f"{n % 5 or ''};{'ab'[n % 3 == 0]}"
         for n in range(1, 99)
     ]
     Path("data.csv").write_text(
@@ -72,8 +73,17 @@ def test_a_batch_scores_as_it_would_in_the_training_file(cli):
     assert table_of(cli("predict m.rare new.csv")).rows() == whole[4].rows()
 
 
+def test_a_column_that_was_empty_in_training_may_fill_later(cli):
+    table = pl.read_csv("data.csv")
+    table.with_columns(remark=None).write_csv("data.csv")
+    table.with_columns(remark=pl.lit("call back")).write_csv("new.csv")
+    cli(FIT)
+    assert cli("predict m.rare new.csv").out == cli("predict m.rare data.csv").out
+
+
 def test_options_reach_the_model(cli):
-    options = "--positive FINE --goal recall>=0.9 --ignore size,member --categorical count --groups shop --cv 3"
+    options = "--positive FINE --goal recall>=0.9 --ignore size,member --categorical count"
+    options += " --groups shop --cv 3"
     cli(f"{FIT} {options} --time born --gap 30d --prevalence 0.9 --weight row_id")
     model = load("m.rare")
     assert (model.pos_label_, model.goal, model.gap, model.prevalence) == (
@@ -171,7 +181,8 @@ def test_a_closed_pipe_is_quiet(cli):
     pl.concat([read_table("data.csv")] * 100).write_csv("big.csv")
     cli("predict m.rare data.csv")
     with start(
-        "import sys, rarelearn.cli.main as m; sys.argv[1:] = 'predict m.rare big.csv'.split(); m.main()"
+        "import sys, rarelearn.cli.main as m;"
+        "sys.argv[1:] = 'predict m.rare big.csv'.split(); m.main()"
     ) as child:
         child.stdout.readline()
         child.stdout.close()

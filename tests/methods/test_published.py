@@ -97,7 +97,7 @@ def test_partition_knn_votes_in_the_nearest_part(seed, kind, k):
 def test_partition_knn_by_hand():
     X, y = np.array([[0.0], [1], [2], [8], [9], [10], [3.5], [6.2]]), [0, 0, 0, 0, 0, 0, 1, 1]
     model = quick("pknn-hierarchical", n_parts=2).fit(X, y)
-    # At 4.9 the voters are 6.2, 3.5 and 2; at 2.4 they are 2, 3.5 and 1. Each side gains half a vote.
+    # At 4.9 the voters are 6.2, 3.5 and 2; at 2.4 they are 2, 3.5 and 1. Each gains half a vote.
     assert_allclose(model.predict_proba([[4.9], [2.4]])[:, 1], [2.5 / 4, 1.5 / 4])
 
 

@@ -31,7 +31,8 @@ VARIANTS = {
     "pipes": CLEAN.replace(",", "|"),
     "German": "amount;town;day\n1.234,5;Köln;31.01.2024\n;Oslo;01.02.2024\n-0,25;;\n",
     "American": 'amount,town,day\n"$1,234.50",Köln,1/31/24\nN/A,Oslo,2/1/24\n($0.25),#N/A,-\n',
-    "month names": 'amount,town,day\n1 234.5,Köln,"Jan 31, 2024"\nNA,Oslo,1-Feb-24\n−0.25,NULL,null\n',
+    "month names": 'amount,town,day\n1 234.5,Köln,"Jan 31, 2024"\n'
+    "NA,Oslo,1-Feb-24\n−0.25,NULL,null\n",
     "title": "Payments, by town\nExported today\n\n" + CLEAN,
     "padded title": "Payments,,\nFrom:,the ledger,\n,,\n" + CLEAN,
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),

@@ -34,15 +34,12 @@ def test_folds_respect_groups_time_and_the_gap(seed, grouped, timed):
     rng, y = np.random.default_rng(seed), blobs(400, 80, seed=seed)[1]
     groups, time = rng.integers(150, size=400), rng.integers(100, size=400) * 1.0
     splitter = Splitter(groups if grouped else None, time if timed else None, 5.0 * timed)
-    folds, held = splitter.folds(y, 5, seed), splitter.holdout(y, 0.2, seed)
+    folds, (held, idle) = splitter.folds(y, 5, seed), splitter.holdout(y, 0.2, seed)
     assert len(folds) == 5
     assert 8 <= y[held].sum() <= 28
-    for train, test in folds:
+    for train, test in [*folds, (np.setdiff1d(np.arange(400), [*held, *idle]), held)]:
         assert not (grouped and set(groups[train]) & set(groups[test]))
         assert not timed or time[train].max() + 5 < time[test].min()
-    rest = np.setdiff1d(np.arange(400), held)
-    assert not timed or time[rest].max() < time[held].min()
-    assert timed or not grouped or not set(groups[rest]) & set(groups[held])
 
 
 @given(seeds, st.sampled_from([2, 4]))

@@ -91,7 +91,7 @@ def _ramps(logits: Floats, knots: Floats) -> Floats:
 def _fit_floored(
     features: Floats, y: Bools, weight: Floats, centre: Floats, penalty: float, floor: float
 ) -> tuple[Floats, float]:
-    """Logistic regression towards `centre`, pinning in turn the coefficients that fall below `floor`."""
+    """Logistic regression towards `centre`, pinning in turn what falls below `floor`."""
     means = features.mean(axis=1)
     design = np.vstack([features - means[:, None], np.ones(len(y))])
     penalties, centres = np.r_[np.full(len(centre), penalty), 1e-3], np.r_[centre, centre @ means]

@@ -37,8 +37,8 @@ class RareClassifier(TableClassifier):
     methods : "auto", "all", a method's name or a list of names.
     goal : what `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5",
         "alerts<=1%", "threshold=0.3", "cost:fn=amount,fp=5", or a cost matrix.
-    cv : the count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in time order,
-        or a scikit-learn splitter.
+    cv : the count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in
+        time order, or a scikit-learn splitter.
     pos_label : the class that matters. None is the rarest.
     prevalence : the positive class's real share, if the training table was itself downsampled.
     gap : with time-ordered folds, how long before the scored rows training must end, for labels
@@ -49,7 +49,7 @@ class RareClassifier(TableClassifier):
     Attributes
     ----------
     estimates_ : each metric on held-out rows, with its 95% interval, for the whole procedure.
-    threshold_ : the cut-off on the positive class's probability; None if the rule has no one cut-off.
+    threshold_ : the cut-off on the positive class's probability; None if there is no single one.
     pos_label_ : the positive class.
     members_ : per member, its out-of-fold average precision and its share of the weight.
     feature_importances_ : each column's share of the movement in the scores.
@@ -152,7 +152,7 @@ class RareClassifier(TableClassifier):
     def _fit_on_cluster(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Self:
         require(
             self.methods in ("auto", "rareboost", ["rareboost"], ("rareboost",)),
-            f'methods={self.methods!r} cannot run on Dask. Only "rareboost" can, which "auto" picks.',
+            f'methods={self.methods!r} cannot run on Dask. Use "rareboost" or "auto".',
         )
         in_memory_only = self.cv is not None or self.gap or self.time_budget
         require(not in_memory_only, "cv, gap and time_budget are not supported on Dask. Drop them.")

@@ -21,7 +21,7 @@ def fit_on_cluster(
     data, counts = table.reserved(model.wrongness, KEPT_PER_CLASS)
     require(
         np.bincount(data.y, minlength=len(table.classes)).all(),
-        "A class has too few rows to calibrate on Dask. Fit on a sample in memory, with prevalence.",
+        "A class has too few rows to calibrate on Dask. Fit in memory, on a sample.",
     )
     scores = np.array([[scorer.score(data.X, 1)] for scorer in model.scorers])
     rows = np.arange(len(data.y))

@@ -98,8 +98,8 @@ def _meet_recall(floor: float, outcomes: Outcomes) -> tuple[float, str]:
         return float(cutoffs[(assured >= floor).argmax()]), ""
     needed = f"about {np.log(_RISK) / np.log(floor):.0f}" if floor < 1 else "endlessly many"
     return float(cutoffs.min(initial=1) / 2), (
-        f"A recall of {floor:g} cannot be promised: that takes {needed} held-out positive rows, and "
-        f"there are {count:.0f}. The cut-off is set below all of them."
+        f"A recall of {floor:g} cannot be promised: that takes {needed} held-out positive rows, "
+        f"and there are {count:.0f}. The cut-off is set below all of them."
     )
 
 
@@ -122,8 +122,8 @@ def _meet_precision(floor: float, outcomes: Outcomes) -> tuple[float, str]:
     if (assured >= floor).any():
         return float(ranking.scores[np.flatnonzero(assured >= floor)[-1]]), ""
     return float(ranking.scores[assured.argmax()]), (
-        f"A precision of {floor:g} cannot be promised: the most that the held-out rows vouch for is "
-        f"{assured.max():.2f}. The cut-off is set there."
+        f"A precision of {floor:g} cannot be promised: the most that the held-out rows vouch for "
+        f"is {assured.max():.2f}. The cut-off is set there."
     )
 
 

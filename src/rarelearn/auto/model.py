@@ -86,7 +86,7 @@ class CalibratedModel(Model):
         return estimate_outcomes(self.evidence.outcomes, self.held_out_decisions(parse_goal(goal)))
 
     def held_out_decisions(self, goal: Goal) -> Ints | None:
-        """Each fold's, under a rule chosen on the other folds. None if a cost column was not kept."""
+        """Each fold's, under a rule chosen on the other folds. None if costs were not kept."""
         evidence, outcomes, rule = self.evidence, self.evidence.outcomes, self.rule
         if isinstance(rule, RowCosts):
             places = {-1: -1} | {column: at for at, column in enumerate(evidence.cost_columns)}

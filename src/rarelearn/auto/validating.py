@@ -50,11 +50,11 @@ def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Data
             (train, test) for train, test in given if len(np.unique(data.y[train])) == len(classes)
         ]
     scored = np.concatenate([[], *(data.y[test] for _, test in folds)])
-    rarest = counts.argmin()
+    rarest, count = counts.argmin(), int(counts.min())
     structured = splitter.groups is not None or splitter.time is not None or given is not None
     require(
         len(np.unique(scored)) > 1,
-        f"Class {classes.tolist()[rarest]!r} has {counts[rarest]} row{'s' * int(counts[rarest] > 1)}, "
+        f"Class {classes.tolist()[rarest]!r} has {count} row{'s' * (count > 1)}, "
         "too few to both learn from and test on"
         + (
             " in these folds. Its rows must span several groups or times."

@@ -1,4 +1,4 @@
-"""The one adaptive-boosting loop. A rule says where it starts, what it draws and what errors cost."""
+"""The one adaptive-boosting loop. A rule gives its start, its draws and its costs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

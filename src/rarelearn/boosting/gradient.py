@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rarelearn.boosting.rows import Draw, Rows, Sample
+from rarelearn.boosting.rows import TRAINS, Draw, Rows, Sample
 from rarelearn.runtime.arrays import Bools, Singles
 from rarelearn.runtime.kernels import inner_kernel, mix, vector_kernel
 from rarelearn.runtime.threads import checkpoint
@@ -36,7 +36,7 @@ class Plan(Protocol):
         """None ends the fit."""
 
     def observe(self, sample: Sample, before: Singles, after: Singles) -> bool:
-        """See the sample's odds before and after the batch's trees, and say whether to keep them."""
+        """See the sample's odds before and after the batch, and say whether to keep its trees."""
 
 
 def boost(rows: Rows, plan: Plan, grower: Grower, seed: int) -> Trees:
@@ -46,7 +46,7 @@ def boost(rows: Rows, plan: Plan, grower: Grower, seed: int) -> Trees:
         sample = rows.refresh(batches[-1], batch.draw)
         before = np.exp((sample.scores + np.float32(plan.start)).clip(-_MAX_LOGIT, _MAX_LOGIT))
         odds = before.copy()
-        weight = sample.weight if batch.trains_on_held else sample.weight * ~sample.held
+        weight = sample.weight if batch.trains_on_held else sample.weight * (sample.roles == TRAINS)
         trees = Trees.blank(batch.n_trees, grower.settings.depth)
         space = grower.workspace(sample.bins, batch.l2)
         with grower.helped(space) as lists:

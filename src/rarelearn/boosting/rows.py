@@ -14,6 +14,8 @@ from rarelearn.trees.ensemble import Trees
 
 # Fixed, so that draws do not depend on the thread count; small enough to stay in cache.
 SHARD_ROWS = 1 << 16
+# Until the last trees, a row trains, or tells when to stop, or is too close to one that does.
+TRAINS, JUDGES, WAITS = range(3)
 
 
 class Sample(NamedTuple):
@@ -21,8 +23,7 @@ class Sample(NamedTuple):
 
     bins: Bytes
     y: Bools
-    # Rows kept from training, to tell when to stop.
-    held: Bools
+    roles: Bytes
     # How many rows each stands for, and that times the user's weight.
     counts: Singles
     weight: Singles
@@ -46,7 +47,7 @@ class Shard:
     number: tuple[int, ...]
     bins: Bytes
     y: Bools
-    held: Bools
+    roles: Bytes
     weight: Singles | None
     scores: Singles
 
@@ -55,7 +56,7 @@ class Shard:
         rows, counts = draw(self)
         weight = counts if self.weight is None else counts * self.weight[rows]
         bins = gather_rows(self.bins, rows)
-        return Sample(bins, self.y[rows], self.held[rows], counts, weight, self.scores[rows])
+        return Sample(bins, self.y[rows], self.roles[rows], counts, weight, self.scores[rows])
 
 
 class Rows(Protocol):
@@ -82,8 +83,12 @@ def make_shards(
     n_threads: int,
     partition: int = 0,
     shard_rows: int = SHARD_ROWS,
+    waiting: Ints | None = None,
 ) -> list[Shard]:
-    """Rows of fold 0 are held out."""
+    """Rows of fold 0 are held out. They judge the fit, except those `waiting`."""
+    roles = (folds == 0) * np.uint8(JUDGES)
+    if waiting is not None:
+        roles[waiting] = WAITS
     n_shards = -(-len(y) // shard_rows)
 
     def make(number: int) -> Shard:
@@ -91,9 +96,7 @@ def make_shards(
         bins = binning.transform(X, n_threads if n_shards < n_threads else 1, folds, rows)
         own_weight = None if weight is None else weight[rows].astype(np.float32)
         scores = np.zeros(bins.shape[1], dtype=np.float32)
-        return Shard(
-            (partition, number), bins, y[rows].copy(), folds[rows] == 0, own_weight, scores
-        )
+        return Shard((partition, number), bins, y[rows].copy(), roles[rows], own_weight, scores)
 
     return thread_map(make, range(n_shards), n_threads)
 

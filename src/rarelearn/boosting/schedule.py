@@ -7,7 +7,7 @@ import numpy as np
 
 from rarelearn.boosting.gradient import Batch
 from rarelearn.boosting.importance import MOST_ROWS_PER_DRAWN, ImportanceDraw, floor_for, level_for
-from rarelearn.boosting.rows import Sample
+from rarelearn.boosting.rows import JUDGES, Sample
 from rarelearn.runtime.arrays import Singles
 from rarelearn.task import Task
 from rarelearn.validation.logistic import fit_logistic, log_losses
@@ -71,7 +71,7 @@ class Census:
         return max(100, min(600, self.n_rows // 4, 300_000 // n_columns))
 
     def learning_rate(self, n_estimators: int) -> float:
-        """Higher with fewer trees, and with further to climb from the base rate or more evidence."""
+        """Higher with fewer trees, with further to climb, and with more evidence."""
         climb = max(0.3, math.log(self.n_rows / self.n_rare - 1 + 1e-9) / 3.6) ** 1.5
         pace = max(min(1.5, climb), min(1.0, math.sqrt(self.n_rare / 50_000)))
         return min(0.8, (0.35 if self.has_few_rare else 0.5) * (100 / n_estimators) ** 0.45 * pace)
@@ -132,7 +132,7 @@ class ImportancePlan:
         )
 
     def _judge(self, sample: Sample, before: Singles, after: Singles) -> bool:
-        held = np.flatnonzero(sample.held)
+        held = np.flatnonzero(sample.roles == JUDGES)
         y, weight = sample.y[held].astype(float), sample.weight[held].astype(float)
         losses, calibrations = [], []
         for odds in (before, after):

@@ -25,8 +25,12 @@ def split_names(values: Sequence[str]) -> list[str]:
     return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
 
 
-def read_training_table(arguments: Namespace, files: list[Path]) -> Labelled:
-    table = read_labelled(files, read_options(arguments), arguments.target, arguments.ignore)
+def read_training_table(
+    arguments: Namespace, files: list[Path], unread: Sequence[str] = ()
+) -> Labelled:
+    table = read_labelled(
+        files, read_options(arguments), arguments.target, [*arguments.ignore, *unread]
+    )
     note_unlabelled(table.n_unlabelled)
     return table
 

@@ -119,7 +119,7 @@ def open_files(
         *(f"Left out {name!r}: it looks like an id." for name in ids),
     ]
     notes.append(
-        "On a cluster the test rows are a random share; copies, related rows and time are not looked for."
+        "Tested on a random share: on a cluster, copies, related rows and time are not looked for."
     )
     return PartitionedFiles(
         options, target, Encoding(columns, True), style, spellings, labels

@@ -1,4 +1,4 @@
-"""What workers do with one partition. Each step depends only on its arguments, so any can be redone."""
+"""What workers do with one partition. A step depends only on its arguments, so can be redone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -147,7 +147,7 @@ def reserved_rows(
     wrongness: Callable[[Matrix, Ints], Floats],
     limit: int,
 ) -> tuple[Matrix, Ints, Floats, Floats] | None:
-    """The hardest reserved rows and a sample of the rest: encoded, with classes, weights, counts."""
+    """The hardest reserved rows and a sample of the rest, with classes, weights and counts."""
     dealt = dealing.deal(frame, number) if len(frame) else None
     if dealt is None or not dealt.reserved.any():
         return None

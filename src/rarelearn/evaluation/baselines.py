@@ -27,7 +27,7 @@ _STUMPS = 80
 
 
 class Prepared(ClassifierMixin, BaseEstimator):
-    """A classifier on the metric space, after a sampler if one is given. All are fitted in `fit`."""
+    """A classifier on the metric space, after a sampler if one is given."""
 
     def __init__(self, estimator: Any, sampler: Any = None) -> None:
         self.estimator = estimator

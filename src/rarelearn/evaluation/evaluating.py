@@ -69,14 +69,15 @@ class Evaluation(Result):
         shares = [self.outcomes.prevalence(at) for at in self.outcomes.scored_classes()]
         value = {name: estimate.value for name, estimate in self.estimates.items()}
         lines = [
-            f"Average precision is {value['average_precision']:.3f}. A perfect ranking scores 1, and "
-            f"guessing scores the prevalence, {np.mean(shares):.3g}."
+            f"Average precision is {value['average_precision']:.3f}. A perfect ranking scores 1, "
+            f"and guessing scores the prevalence, {np.mean(shares):.3g}."
         ]
         if "recall" in value and len(self.classes) == 2:
-            at = "" if self.cutoff is None else f"At a cut-off of {self.cutoff:.3g}, "
+            opening = "The" if self.cutoff is None else f"At a cut-off of {self.cutoff:.3g}, the"
+            recall, precision = percent(value["recall"]), percent(value["precision"])
             lines.append(
-                f"{at}{'the' if at else 'The'} model catches {percent(value['recall'])} of the {label!r} "
-                f"rows (recall), and {percent(value['precision'])} of its alerts are right (precision)."
+                f"{opening} model catches {recall} of the {label!r} "
+                f"rows (recall), and {precision} of its alerts are right (precision)."
             )
         return lines
 
@@ -90,7 +91,7 @@ def evaluate(
     groups: Any = None,
     pos_label: Any = None,
 ) -> Evaluation:
-    """Score a fitted classifier, ours or any with `predict_proba`, on rows that it did not learn from.
+    """Score a fitted classifier, ours or any with `predict_proba`, on rows that it never saw.
 
     With no rows, a RareClassifier gives its own out-of-fold figures. Rows that share a value of
     `groups` count as one piece of evidence in the intervals.

@@ -1,4 +1,4 @@
-"""What could make a model look better than it is: ids, copies, related rows, time, leaked labels."""
+"""What could make a model look better than it is: ids, copies, relatives, time and leaks."""
 
 import re
 from dataclasses import dataclass
@@ -114,9 +114,12 @@ class Inspection:
         found = []
         for at in (at for at in self._discrete_columns if at in columns):
             words = self._words(at)
-            is_entity = bool(words & _ENTITY_WORDS) and (self._is_called_id(at) or len(words) == 1)
-            if len(np.unique(self._sample[:, at])) < _LEAST_GROUPS:
+            n_values = len(np.unique(self._sample[:, at]))
+            if n_values < _LEAST_GROUPS:
                 continue
+            # A bare "device" with few values is a kind of device, not one.
+            is_bare_name = len(words) == 1 and n_values > len(self._sample) / 30
+            is_entity = bool(words & _ENTITY_WORDS) and (self._is_called_id(at) or is_bare_name)
             first, second = self._pairs_sharing(at)
             if len(first) < _LEAST_GROUPS:
                 continue
@@ -134,7 +137,7 @@ class Inspection:
         return min(found)[-1] if found else None
 
     def time_column(self, columns: list[int]) -> int | None:
-        """When each row happened: a date, or a number named like one by which the file is sorted."""
+        """When each row happened: a date, or a sorted number that is named like one."""
         found = []
         for at in columns:
             words, is_date = self._words(at), self.encoding.columns[at].kind == "date"
@@ -192,9 +195,9 @@ class Inspection:
 
     def _names_rows(self, at: int) -> bool:
         # Judged on the common rows, as rare ones may have been copied with their ids.
-        for values in (self._sample[:, at], self.X[~self.y, at]):
+        for values, least in ((self._sample[:, at], 0.5), (self.X[~self.y, at], 0.95)):
             distinct = np.unique(values[~np.isnan(values)])
-            if len(distinct) < (0.5 if len(values) == len(self._sample) else 0.95) * len(values):
+            if len(distinct) < least * len(values):
                 return False
         counts_rows = np.ptp(distinct) < 1.05 * len(self.y) and not self._words(at) & _TIME_WORDS
         return self.is_label(at) or bool(counts_rows)

@@ -39,8 +39,8 @@ def take_precautions(
         if given.time is None:
             _handle_time(seen, plan)
     plan.notes += [
-        f"{names[at]!r} alone all but gives the label away (ROC AUC {area:.3f}). If it is only known "
-        "afterwards, pass it to --ignore."
+        f"{names[at]!r} alone all but gives the label away (ROC AUC {area:.3f}). If it is "
+        "only known afterwards, pass it to --ignore."
         for at, area in seen.leaks(plan.columns).items()
     ]
     return plan
@@ -101,4 +101,6 @@ def _can_split(seen: Inspection, plan: Precautions, splitter: Splitter) -> bool:
     y = seen.y[plan.rows]
     folds = splitter.take(plan.rows).folds(y, 5, 0)
     needed = _LEAST_RARE_ROWS_SCORED if splitter.time is not None else 2
-    return len(folds) > 1 and sum(int(y[test].sum()) for _, test in folds) >= needed
+    # Related rows that span all the times can leave forward folds next to nothing to train on.
+    learns = len(folds) > 1 and y[folds[-1][0]].sum() >= 0.3 * y.sum()
+    return bool(learns) and sum(int(y[test].sum()) for _, test in folds) >= needed

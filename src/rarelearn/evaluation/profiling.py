@@ -52,7 +52,8 @@ class Profile(Result):
         largest = (
             f", the largest of {', '.join(f'{size:,}' for size in sizes[:3])} rows" if sizes else ""
         )
-        clusters = f"They form {len(sizes):,} clusters{largest}; outside them: {n_positive - sum(sizes):,}."
+        n_alone = n_positive - sum(sizes)
+        clusters = f"Clusters: {len(sizes):,}{largest}. Rows in none: {n_alone:,}."
         hazards = [
             ["Rows that repeat another", f"{self.n_repeated:,}"],
             ["Equal rows with different labels", f"{self.n_conflicting:,}"],

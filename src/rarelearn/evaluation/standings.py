@@ -54,13 +54,11 @@ class Comparison(Result):
     def page(self) -> Page:
         ranks, title = self.ranks(), MEASURES[self.metric]
         several = ranks.n_tables > 1 and len(ranks.names) > 1
-        lead = [
-            f"{len(ranks.names)} methods on {ranks.n_tables} table{'s' * (ranks.n_tables > 1)}. Ranked by: {title}."
-        ]
+        lead = [f"Methods: {len(ranks.names)}. Tables: {ranks.n_tables}. Ranked by: {title}."]
         if several and not math.isnan(ranks.friedman_p):
             lead.append(
-                f"Friedman's test of equal ranks gives p = {ranks.friedman_p:.2g}. Mean ranks further apart "
-                f"than {ranks.critical_difference:.2f} differ by Nemenyi's test at the 5% level."
+                f"Friedman's test of equal ranks gives p = {ranks.friedman_p:.2g}. Mean ranks "
+                f"over {ranks.critical_difference:.2f} apart differ by Nemenyi's test, at 5%."
             )
         sheets = [self._standings(ranks, several), *self._failures()]
         return Page("Which method is best?", lead, sheets, ranks=ranks if several else None)

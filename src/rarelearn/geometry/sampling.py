@@ -34,7 +34,7 @@ def pool_rows(n_rows: int, needed: int, sample_size: int | None, rng: np.random.
 def keep_hardest(
     y: Array, wrongness: Floats, limit: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """Per class, the `limit` most wrong rows and a sample as large of the rest; with their counts."""
+    """Per class, the `limit` most wrong rows and as many of the rest, with their counts."""
     counts = np.ones(len(y))
     for label in np.flatnonzero(np.bincount(y) > 2 * limit):
         rows = np.flatnonzero(y == label)

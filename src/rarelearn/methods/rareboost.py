@@ -17,7 +17,7 @@ from rarelearn.boosting.schedule import (
 from rarelearn.cluster.table import ClusterTable
 from rarelearn.methods.base import Method
 from rarelearn.methods.model import Model, task_labels
-from rarelearn.runtime.arrays import Bytes
+from rarelearn.runtime.arrays import Bytes, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
 from rarelearn.runtime.threads import thread_count
@@ -120,12 +120,14 @@ class RareBoostClassifier(Method):
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
-        folds = self._assign_folds(task)
+        folds, waiting = self._assign_folds(task)
         census = Census.of(task)
         features = fit_features(task, self._n_bins(census), folds)
-        shards = make_shards(features.binning, task.X, task.y, folds, task.weight, task.n_threads)
+        shards = make_shards(
+            features.binning, task.X, task.y, folds, task.weight, task.n_threads, waiting=waiting
+        )
         rows = LocalRows(shards, task.n_threads)
-        return self._boost(rows, features, census, not folds.all(), task)
+        return self._boost(rows, features, census, waiting is not None, task)
 
     def _boost(
         self, rows: Rows, features: Features, census: Census, watches: bool, task: Task
@@ -148,13 +150,15 @@ class RareBoostClassifier(Method):
     def _holds_out(self, n_rare: int) -> bool:
         return self.early_stopping and n_rare >= MIN_RARE_TO_HOLD and self.n_estimators != 1
 
-    def _assign_folds(self, task: Task) -> Bytes:
+    def _assign_folds(self, task: Task) -> tuple[Bytes, Ints | None]:
+        """Fold 0 is held out. Also which of those rows only keep the others apart from training."""
         folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
-        n_rare = task.n_rare
-        if self._holds_out(n_rare):
-            held = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
-            n_rare_held = np.count_nonzero(task.y[held])
-            shares = n_rare_held / n_rare, (len(held) - n_rare_held) / (len(task.y) - n_rare)
-            if all(0 < share < 0.5 for share in shares):  # Huge groups or tied times may not split.
-                folds[held] = 0
-        return folds
+        if not self._holds_out(task.n_rare):
+            return folds, None
+        held, waiting = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
+        sizes = np.array([len(task.y) - task.n_rare, task.n_rare])
+        judging, idle = (np.bincount(task.y[rows], minlength=2) for rows in (held, waiting))
+        if not (judging.all() and (judging + idle < 0.6 * sizes).all()):
+            return folds, None  # Huge groups or tied times leave too little to train on.
+        folds[held] = folds[waiting] = 0
+        return folds, waiting

@@ -1,4 +1,4 @@
-"""Fitted models on the metric space. They import no scikit-learn, so `rarelearn predict` starts fast."""
+"""Fitted models on the metric space. With no scikit-learn here, `predict` starts fast."""
 
 from dataclasses import dataclass
 

@@ -71,7 +71,7 @@ event.register("numba:compile", _CompileNotice())
 
 
 def flat_view(X: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """A matrix as read-only cells with row and column steps, so that every layout compiles alike."""
+    """A matrix as read-only cells with row and column steps, so all layouts compile alike."""
     X = X if X.flags.forc else np.ascontiguousarray(X)
     cells = X.ravel(order="K")
     cells.flags.writeable = False

@@ -107,6 +107,13 @@ def _check(saved: SavedModel) -> None:
     given = attributes.get("feature_names_in_", np.array(names))
     matched = type(count) is int and count == len(names) and isinstance(given, np.ndarray)
     require(matched and given.tolist() == names, "its column names do not match")
+    if saved.estimator == "RareClassifier":
+        shares = attributes.get("feature_importances_")
+        matched = isinstance(shares, np.ndarray) and shares.dtype == float
+        require(
+            matched and np.shape(attributes["feature_importances_"]) == (count,),
+            "its importances do not match",
+        )
     choices = [("decimal", "."), ("decimal", ","), ("dates", "day-first"), ("dates", "month-first")]
     style = saved.file_style
     require(

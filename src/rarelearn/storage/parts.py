@@ -48,7 +48,7 @@ def _part(name: str) -> tuple[type, dict[str, Any]]:
 
 
 def flatten(value: Any, arrays: list[Array]) -> Any:
-    """JSON for a value; its arrays are appended to `arrays`. Raises TypeError for a foreign type."""
+    """JSON for a value; its arrays go to `arrays`. Raises TypeError for a foreign type."""
     name = type(value).__name__
     if name in _PARTS and type(value) is _part(name)[0]:
         return {name: {field: flatten(getattr(value, field), arrays) for field in _part(name)[1]}}
@@ -74,7 +74,7 @@ def flatten(value: Any, arrays: list[Array]) -> Any:
 
 
 def rebuild(node: Any, arrays: list[Array], depth: int = 0) -> Any:
-    """The value that `flatten` described. Every field of a part is checked against its annotation."""
+    """The value that `flatten` described. A part's fields must match their annotations."""
     require(depth < _MAX_DEPTH, "it is nested too deeply")
     if isinstance(node, list):
         return [item if type(item) is str else rebuild(item, arrays, depth + 1) for item in node]

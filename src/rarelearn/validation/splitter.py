@@ -43,14 +43,15 @@ class Splitter:
             if len(test) and np.count_nonzero(np.bincount(y[train])) == n_classes
         ]
 
-    def holdout(self, y: Array, share: float, seed: int) -> Ints:
-        """About `share` of each class, to score a model of the other rows. May be empty."""
+    def holdout(self, y: Array, share: float, seed: int) -> tuple[Ints, Ints]:
+        """About `share` of each class to score, maybe none; and rows too close to them to train."""
+        nothing = np.zeros(0, dtype=np.int64)
         if self.time is not None:
-            return np.flatnonzero(
-                self.time >= np.quantile(self.time[_outside_largest(y)], 1 - share)
-            )
+            is_late = self.time >= np.quantile(self.time[_outside_largest(y)], 1 - share)
+            trained, scored = self._fold(is_late.astype(np.int64), 1)
+            return scored, np.setdiff1d(np.flatnonzero(~is_late), trained, assume_unique=True)
         if self.groups is not None:
-            return np.flatnonzero(self._assign(y, round(1 / share), seed) == 0)
+            return np.flatnonzero(self._assign(y, round(1 / share), seed) == 0), nothing
         # Every k-th row of each class from a random start: stratified, with no shuffle to pay for.
         rng = np.random.default_rng(seed)
         held = []
@@ -58,7 +59,7 @@ class Splitter:
             rows = np.flatnonzero(y == label)
             strata = np.arange(int(len(rows) * share))
             held.append(rows[((strata + rng.random(len(strata))) / share).astype(np.int64)])
-        return np.concatenate(held)
+        return np.concatenate(held), nothing
 
     def _assign(self, y: Array, n_folds: int, seed: int) -> Ints:
         """Each row's fold; -1 for those only ever trained on: the oldest, or a class's only row."""

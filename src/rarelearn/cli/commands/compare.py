@@ -66,7 +66,5 @@ def _own_journal(files: list[Path]) -> Path | None:
     try:
         return user_cache_path("rarelearn", ensure_exists=True) / f"compare-{name}.jsonl"
     except OSError:
-        say(
-            "The cache folder is not writable, so this run cannot resume. --journal FILE would let it."
-        )
+        say("The cache is not writable, so this run could only resume with --journal FILE.")
         return None

@@ -79,7 +79,8 @@ def _build(arguments: Namespace) -> RareClassifier:
 def _fit(
     model: RareClassifier, arguments: Namespace, files: list[Path]
 ) -> tuple[list[str], list[Any]]:
-    table = read_training_table(arguments, files)
+    # Group names are never features, so they need not be read as any kind.
+    table = read_training_table(arguments, files, [arguments.groups] if arguments.groups else [])
     roles = {
         role: _named_column(table, getattr(arguments, role))
         for role in ("groups", "time", "weight")
@@ -102,7 +103,8 @@ def _fit(
     model.fit(X, y, weight, groups=groups, time=time)
     model.file_style_, model.target_name_ = table.style, y.name
     n_positive = int(is_positive[plan.rows].sum())
-    size = f"{len(y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({percent(n_positive / len(y))})."
+    share = percent(n_positive / len(y))
+    size = f"{len(y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
     if groups is None and time is None:
         plan.notes.append("The folds were shuffled, with each class spread evenly.")
     sheets = (

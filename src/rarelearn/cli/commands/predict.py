@@ -79,9 +79,7 @@ def run(arguments: Namespace) -> None:
             not (arguments.goal or arguments.explain), "--goal and --explain need a RareClassifier."
         )
         if saved.estimator != "RareBoostClassifier":
-            say(
-                f"A {saved.estimator} is not calibrated. For true probabilities, use rarelearn fit --method."
-            )
+            say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
     elif arguments.goal:
         model, shortfall = model.with_goal(arguments.goal)
         if shortfall:

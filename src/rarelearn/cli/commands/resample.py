@@ -29,6 +29,4 @@ def run(arguments: Namespace) -> None:
     write_rows(
         [pl.DataFrame(rows | {unused_name("synthetic", original.columns): made})], arguments.output
     )
-    say(
-        f"Wrote {len(y):,} rows, {made.sum():,} of them synthetic. Train on them, but never test on them."
-    )
+    say(f"Wrote {len(y):,} rows, {made.sum():,} of them synthetic. Never test on these rows.")

@@ -47,6 +47,9 @@ def read_labelled(
     ]
     features = replace(cells, frame=cells.frame.drop(dropped))
     X, style = infer_types(features, replace(options, categorical=codes))
+    # An empty column has no kind. As a category with no values, it accepts whatever comes later.
+    empty = [column for column in X if column.null_count() == len(X)]
+    X = X.with_columns(column.cast(pl.String).cast(pl.Categorical) for column in empty)
     return Labelled(X, y, style, n_unlabelled, cells)
 
 
@@ -75,7 +78,7 @@ def split_off_labels(
 def classes_of(
     counts: pl.DataFrame, cells: Cells, options: ReadOptions
 ) -> tuple[pl.Series, pl.Series]:
-    """From labels and their counts to each label's class: its commonest spelling, or null for a gap."""
+    """From labels and their counts to their classes: the commonest spelling, or null."""
     label, count = counts.columns
     counts = counts.sort(count, label, descending=[True, False])
     require(
@@ -109,8 +112,8 @@ def conform(
     by_position = not encoding.from_frame and not set(encoding.names) <= set(cells.frame.columns)
     require(
         not by_position or cells.frame.width == len(encoding.names),
-        f"The model was fitted on an array of {len(encoding.names)} unnamed columns, but {cells.path} "
-        f"has {cells.frame.width}. Give exactly those columns, in order.",
+        f"The model was fitted on an array of {len(encoding.names)} unnamed columns, but "
+        f"{cells.path} has {cells.frame.width}. Give exactly those columns, in order.",
     )
     names = cells.frame.columns if by_position else match_columns(encoding.names, cells)
     chosen = replace(

@@ -9,8 +9,8 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     """Null where a cell is not a number under this decimal mark."""
     point, comma = (r"\.", ",") if decimal == "." else (",", r"\.")
     group = rf"[{comma}'’ \x{{a0}}\x{{202f}}\x{{2009}}]"
-    # Groups of two are India's: 12,34,567.
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
+    indian = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # 12,34,567
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|{indian})"
     numeral = rf"^[+-]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?$"
     bare = (
         text.str.replace(rf"\s*(?:{_CURRENCY})\s*", "")

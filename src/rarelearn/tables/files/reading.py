@@ -74,6 +74,7 @@ def find_files(source: str | os.PathLike[str]) -> list[Path]:
         if file.is_file()
         and _suffix(file) in _READERS
         and not file.name.startswith((".", "_", "~$"))
+        and not (path.is_dir() and _suffix(file) == ".txt")  # In a folder, that is a read-me.
     )
     require(files, f"There is no table file at {path}. Check the path.")
     return files
@@ -97,8 +98,8 @@ def read_cells(files: Sequence[Path], options: ReadOptions) -> Cells:
     """All the rows at once, if they fit in memory."""
     budget = MAX_TABLE_SHARE * free_memory()
     too_big = (
-        f"{files[0]} is too big for this machine's free memory. To fit on it, split it into several "
-        "files and pass --workers N or --scheduler ADDRESS, or use a sample with --prevalence."
+        f"{files[0]} is too big for this machine's free memory. To fit on it, split it into "
+        "several files and pass --workers N or --scheduler ADDRESS, or use a sample with --prevalence."
     )
     require(sum(map(_least_size, files)) <= budget, too_big)
     batches: list[Cells] = []
