@@ -95,6 +95,14 @@ def test_text_that_a_reader_left_unparsed(cells, kind):
     assert fit_encoding(pd.DataFrame({"c": cells}))[0].columns[0].kind == kind
 
 
+@pytest.mark.parametrize(("mark", "last"), [(".", "lots"), (",", "0,5")])
+def test_numbers_spoiled_by_text_are_refused_unless_declared(mark, last):
+    frame = pd.DataFrame({"price": [f"{number}{mark}5" for number in range(1, 99)] + [last]})
+    with pytest.raises(InputError, match="'price' holds numbers as text"):
+        fit_encoding(frame)
+    assert fit_encoding(frame, ["price"])[0].n_categories.tolist() == [99]
+
+
 def test_time_zones_meet_in_utc():
     noon = pd.Timestamp("2024-01-01 12:00", tz="UTC")
     assert fit_encoding(pd.DataFrame({"t": [noon.tz_convert("Asia/Tokyo")]}))[1] == noon.timestamp()

@@ -1,5 +1,6 @@
 """The entry point. A user's mistake ends in one line on standard error, never a traceback."""
 
+import gc
 import os
 import sys
 import warnings
@@ -38,7 +39,10 @@ def run(argv: Sequence[str] | None = None) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make millions of objects that live on; collecting among them only costs time.
+    gc.set_threshold(500_000)
     status = run()
+    gc.freeze()
     if status in (_INTERRUPTED, _PIPE_CLOSED):
         # A normal exit would wait for threads that are deep in a library call, or flush the pipe.
         os._exit(status)

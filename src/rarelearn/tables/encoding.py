@@ -22,7 +22,7 @@ from rarelearn.tables.columns import (
 )
 from rarelearn.tables.containers import Table
 from rarelearn.tables.limits import MAX_CATEGORIES
-from rarelearn.tables.values import infer_kind, loose_spelling, to_number
+from rarelearn.tables.values import infer_kind, loose_spelling, refuse_spoiled_numbers, to_number
 
 _BLOCK_CELLS = 1 << 20
 # Below this many rows, handing columns to threads costs more than it saves.
@@ -175,7 +175,8 @@ def _fit_column(column: Column, name: str, categorical: bool) -> tuple[ColumnEnc
         return ColumnEncoding(name, kind), to_numbers(column)
     codes, values = factorize(column, name)
     is_text_array = isinstance(column, np.ndarray) and column.dtype != object
-    kind = kind or infer_kind(values, typed=not is_text_array)
+    if kind is None and (kind := infer_kind(values, typed=not is_text_array)) == "category":
+        refuse_spoiled_numbers(values, name)
     categories: list[str] = []
     if kind == "category":
         require(

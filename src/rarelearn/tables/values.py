@@ -33,6 +33,7 @@ GAP_WORDS = CERTAIN_GAP_WORDS | {
 }
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _NUMERAL = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_DECIMAL = re.compile(r"[+-]?\d+[.,]\d+")
 _WHOLE_NUMBER = re.compile(r"0*([1-9]\d*|0)(\.0*)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
@@ -54,6 +55,18 @@ def infer_kind(values: list[Any], typed: bool) -> Kind:
     if typed and present and all(isinstance(value, str) and value.isdecimal() for value in present):
         return "category"
     return kinds.pop() if kinds else "number"
+
+
+def refuse_spoiled_numbers(values: list[Any], name: str) -> None:
+    """Decimals with a stray word, or with commas, must not pass as thousands of categories."""
+    some = values[:: 1 + len(values) // 1000]
+    n_decimals = sum(bool(_DECIMAL.fullmatch(str(value).strip())) for value in some)
+    if len(some) > 50 and n_decimals > 0.8 * len(some):
+        stray = next((v for v in values if not _is_blank(v) and _kind_of(v) != "number"), None)
+        raise InputError(
+            f"Column {name!r} holds numbers as text, and {stray!r} cannot be read as one. Convert "
+            "the column, or name it as categorical."
+        )
 
 
 def to_number(value: Any, kind: Kind, name: str) -> float:
