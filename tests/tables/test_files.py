@@ -91,6 +91,14 @@ def test_a_folder_and_a_glob_are_one_table(tmp_path):
         assert_frame_equal(read_table(source), pl.concat([EXPECTED] * 2))
 
 
+def test_a_wide_file_reads_like_a_narrow_one(read):
+    rows = [["0.5", "007", "1.234", "0.25", "0.1"], ["NaN", "12", "2.500", "n/a", "x"]]
+    lines = [[f"c{at}" for at in range(100)], *(row * 20 for row in rows)]
+    narrow, wide = (read("\n".join(";".join(line[:n]) for line in lines)) for n in (5, 100))
+    assert_frame_equal(wide[:, :5], narrow)
+    assert narrow.rows() == [(0.5, "007", 1.234, 0.25, "0.1"), (None, "12", 2.5, None, "x")]
+
+
 def test_codes_and_text_keep_their_spelling(read):
     table = read(
         "zip,country,gene,shop,height\n00501,NA,AA,7,5'10\"\n90210,FR,Aa,8,6'\n",

@@ -30,7 +30,14 @@ class Graph:
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in operands]
         output = f"{self._prefix}{len(self._nodes)}"
-        self._nodes.append(onnx.helper.make_node(kind, names, [output], **attributes))
+        arrays = {key: value for key, value in attributes.items() if isinstance(value, np.ndarray)}
+        others = {key: value for key, value in attributes.items() if key not in arrays}
+        node = onnx.helper.make_node(kind, names, [output], **others)
+        for key, array in arrays.items():  # The helper would test the type of every element.
+            field = {"f": "floats", "S": "strings"}.get(array.dtype.kind, "ints")
+            attribute = node.attribute.add(name=key, type=field.upper())
+            getattr(attribute, field).extend(array.tolist())
+        self._nodes.append(node)
         return output
 
     def cast(self, value: str, dtype: Any) -> str:

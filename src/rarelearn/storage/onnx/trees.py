@@ -56,19 +56,17 @@ def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Int
         graph.join([bins, gaps_last]),
         domain=ML,
         n_targets=1,
-        nodes_treeids=tree.tolist(),
-        nodes_nodeids=own.tolist(),
-        nodes_featureids=(nodes.features + len(binning.columns) * (nodes.low == 1)).tolist(),
-        nodes_modes=np.select(
-            [is_leaf, nodes.low > 1], ["LEAF", "BRANCH_EQ"], "BRANCH_LEQ"
-        ).tolist(),
-        nodes_values=nodes.high.astype(float).tolist(),
-        nodes_truenodeids=(nodes.child + ~is_leaf).tolist(),
-        nodes_falsenodeids=nodes.child.tolist(),
-        target_treeids=tree[is_leaf].tolist(),
-        target_nodeids=own[is_leaf].tolist(),
-        target_ids=[0] * int(is_leaf.sum()),
-        target_weights=nodes.values[is_leaf].tolist(),
+        nodes_treeids=tree,
+        nodes_nodeids=own,
+        nodes_featureids=nodes.features + len(binning.columns) * (nodes.low == 1),
+        nodes_modes=np.select([is_leaf, nodes.low > 1], [b"LEAF", b"BRANCH_EQ"], b"BRANCH_LEQ"),
+        nodes_values=nodes.high.astype(float),
+        nodes_truenodeids=nodes.child + ~is_leaf,
+        nodes_falsenodeids=nodes.child,
+        target_treeids=tree[is_leaf],
+        target_nodeids=own[is_leaf],
+        target_ids=np.zeros(is_leaf.sum(), dtype=int),
+        target_weights=nodes.values[is_leaf],
     )
     return graph.cast(total, np.float64)
 

@@ -7,6 +7,7 @@ can, then the style of the training file; if nothing does, the user is asked.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
@@ -36,7 +37,7 @@ _MORE_TRUTHS = _TRUTHS | {
 }
 # With more distinct numbers or dates than this, a few other cells are slips, not categories.
 _FEW_VALUES = 12
-_THREADED_ROWS = 10_000
+_THREADED_ROWS, _WIDE_COLUMNS = 10_000, 50
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,12 @@ def type_columns(
     given = {name: value for name in _CHOICES if (value := getattr(options, name))}
     settled, kinds = cells.style | given, cells.kinds | dict(kinds)
 
+    decimals = {} if settled.get("decimal") == "," else _read_decimals(cells, kinds)
+
     def read(column: pl.Series) -> _Reading:
         kind = kinds.get(column.name)
+        if column.name in decimals:
+            return _Reading(None, "decimal", {".": decimals[column.name]})
         if column.dtype != pl.String or (not cells.untyped and kind in (None, "category")):
             return _Reading(column)
         return _read_text(column, kind, cells, settled)
@@ -77,6 +82,30 @@ def type_columns(
     pairs = zip(readings, cells.frame.iter_columns(), strict=True)
     columns = [_settle(reading, text, cells, style).alias(text.name) for reading, text in pairs]
     return pl.DataFrame(columns), style
+
+
+def _read_decimals(cells: Cells, kinds: Mapping[str, Kind]) -> dict[str, pl.Series]:
+    """Columns of plain numerals whose point cannot mark thousands, all at once for a wide file."""
+    names = [
+        name
+        for name, dtype in cells.frame.schema.items()
+        if dtype == pl.String
+        and (kinds.get(name) == "number" or (cells.untyped and name not in kinds))
+    ]
+    if len(names) < _WIDE_COLUMNS:
+        return {}
+    text = pl.DataFrame([cells.frame[name] for name in names])
+    numbers = text.cast(pl.Float64, strict=False)
+    gaps = zip(text.null_count().row(0), numbers.null_count().row(0), strict=True)
+    sizes = np.abs(numbers.head(200).to_numpy())
+    has_fraction = ((sizes > 0) & (sizes < 1)).any(axis=0)
+    return {
+        column.name: column
+        for column, (before, after), is_sure in zip(
+            numbers.fill_nan(None), gaps, has_fraction, strict=True
+        )
+        if is_sure and before == after
+    }
 
 
 def _read_text(
