@@ -175,8 +175,10 @@ def _fit_column(column: Column, name: str, categorical: bool) -> tuple[ColumnEnc
         return ColumnEncoding(name, kind), to_numbers(column)
     codes, values = factorize(column, name)
     is_text_array = isinstance(column, np.ndarray) and column.dtype != object
-    if kind is None and (kind := infer_kind(values, typed=not is_text_array)) == "category":
-        refuse_spoiled_numbers(values, name)
+    if kind is None:
+        kind = infer_kind(values, typed=not is_text_array)
+        if kind == "category":
+            refuse_spoiled_numbers(values, name)
     categories: list[str] = []
     if kind == "category":
         require(

@@ -99,7 +99,7 @@ def read_cells(files: Sequence[Path], options: ReadOptions) -> Cells:
     budget = MAX_TABLE_SHARE * free_memory()
     too_big = (
         f"{files[0]} is too big for this machine's free memory. To fit on it, split it into "
-        "several files and pass --workers N or --scheduler ADDRESS; or sample it, with --prevalence."
+        "several files and pass --workers N or --scheduler ADDRESS; or sample, with --prevalence."
     )
     require(sum(map(_least_size, files)) <= budget, too_big)
     batches: list[Cells] = []
