@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Int32s, Ints, Singles
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.task import Scorer
 
@@ -38,6 +38,9 @@ _PARTS = _SCORERS | {
     "Threshold": "auto.rules",
     "Trees": "trees.ensemble",
 }
+# By alias, because what NumPy's NDArray is made of differs between its versions.
+_DTYPES: dict[Any, Any] = {Floats: np.float64, Singles: np.float32, Ints: np.int64}
+_DTYPES |= {Int32s: np.int32, Bytes: np.uint8, Bools: np.bool_}
 _MAX_DEPTH = 16
 
 
@@ -101,9 +104,10 @@ def rebuild(node: Any, arrays: list[Array], depth: int = 0) -> Any:
 
 def _conforms(value: Any, hint: Any) -> bool:
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin is np.ndarray:
-        (scalar,) = get_args(arguments[1])
-        return isinstance(value, np.ndarray) and (scalar is Any or value.dtype == scalar)
+    if hint == Array:
+        return isinstance(value, np.ndarray)
+    if hint in _DTYPES:
+        return isinstance(value, np.ndarray) and value.dtype == _DTYPES[hint]
     if origin is tuple:
         if arguments[0] is str:
             return type(value) is tuple and all(type(item) is str for item in value)
