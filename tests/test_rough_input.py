@@ -123,11 +123,13 @@ def test_memory_ignores_the_count_of_categories(name):
 
 
 @classifiers
-def test_column_names_follow_scikit_learn(name):
-    X, y = mixed(library="pandas")
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_column_names_follow_scikit_learn(name, library):
+    X, y = mixed(library=library)
     model = quick(name).fit(X, y)
     with pytest.raises(ValueError, match="colour"):
-        model.predict(X.drop(columns="colour"))
+        model.predict(X[[column for column in X.columns if column != "colour"]])
     with pytest.raises(ValueError, match="same order"):
         model.predict(X[X.columns[::-1]])
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
@@ -11,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from rarelearn.cluster.partitions import Dealing
 from rarelearn.cluster.table import ClusterTable
 from rarelearn.runtime.arrays import Array
-from rarelearn.runtime.errors import check_integer, require
+from rarelearn.runtime.errors import InputError, check_integer, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import Table
 from rarelearn.tables.encoding import Encoding, fit_encoding
@@ -56,7 +57,7 @@ class TableEstimator(BaseEstimator):
                 "Drop that class's rows, or give one of them some weight.",
             )
         splitter = Splitter(encode_groups(groups, n_rows), encode_time(time, n_rows))
-        validate_data(self, X, skip_check_array=True)
+        self._remember_columns(X)
         data = Dataset(matrix, codes, encoding.n_categories, weight, splitter)
         return encoding, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
 
@@ -70,7 +71,7 @@ class TableEstimator(BaseEstimator):
         )
         dealing = Dealing(self._draw_seed(), reserved_share)
         table = ClusterTable(X, y, sample_weight, self.categorical, dealing)
-        validate_data(self, table.features, skip_check_array=True)
+        self._remember_columns(table.features)
         return table
 
     def _draw_seed(self) -> int:
@@ -80,13 +81,31 @@ class TableEstimator(BaseEstimator):
             check_integer("random_state", self.random_state, 0, 2**32 - 1)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
+    def _remember_columns(self, X: Any) -> None:
+        validate_data(self, X, skip_check_array=True)
+        # Older scikit-learn does not see the names of newer polars frames.
+        if names := _column_names(X):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
     def _check_columns(self, X: Any) -> None:
         """scikit-learn's rule on column names and counts, skipped where it cannot object."""
-        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
-        if not (plain and X.shape[1:] == (self.n_features_in_,)):
-            if not hasattr(X, "columns"):
-                Table(X)  # Its message for a wrong shape is the more helpful one.
-            validate_data(self, X, reset=False, skip_check_array=True)
+        names, known = _column_names(X), list(getattr(self, "feature_names_in_", []))
+        if names == known and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
+            return
+        if not hasattr(X, "columns"):
+            Table(X)  # Its message for a wrong shape is the more helpful one.
+        if names and known and not nw.dependencies.is_pandas_dataframe(X):
+            missing = sorted(set(known) - set(names))
+            raise InputError(
+                "The feature names should match those that were passed during fit, in the same "
+                f"order. Missing: {missing[:20]}. Select model.feature_names_in_."
+            )
+        validate_data(self, X, reset=False, skip_check_array=True)
+
+
+def _column_names(X: Any) -> list[str]:
+    names = list(getattr(X, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def without_weightless_rows(data: Dataset) -> Dataset:
