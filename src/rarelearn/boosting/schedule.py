@@ -13,7 +13,7 @@ from rarelearn.task import Task
 from rarelearn.validation.logistic import fit_logistic, log_losses
 
 # With fewer rare rows than this, the best of all cuts mostly fits noise, so cuts are random.
-_FEW_RARE = 500
+_FEW_RARE, _MANY_CATEGORIES = 500, 50
 HELD_SHARE = 0.12
 # With fewer rare rows than this, a held-out share is too noisy to steer by and too dear to lose.
 MIN_RARE_TO_HOLD = 200
@@ -38,10 +38,12 @@ class Census:
     n_rare: int
     # Log-odds of the rare class, by weight.
     start: float
+    # The most in any one column.
+    n_categories: int = 0
 
     @staticmethod
     def of(task: Task) -> "Census":
-        return Census(len(task.y), task.n_rare, task.log_odds())
+        return Census(len(task.y), task.n_rare, task.log_odds(), int(task.n_categories.max()))
 
     @property
     def sample_size(self) -> float:
@@ -55,7 +57,8 @@ class Census:
 
     @property
     def has_few_rare(self) -> bool:
-        return self.n_rare < _FEW_RARE
+        # The rates of many categories are noisy themselves, which doubles what is needed.
+        return self.n_rare < _FEW_RARE * (2 if self.n_categories > _MANY_CATEGORIES else 1)
 
     @property
     def depth(self) -> int:

@@ -42,7 +42,7 @@ class RareBoostClassifier(Method):
     n_estimators : the most trees to grow. None is 600, down to 100 on short or very wide tables.
     learning_rate : None follows `n_estimators`, the prevalence and the count of rare rows.
     max_depth : levels of each symmetric tree, at most 8. None is 7, or less on short tables.
-    max_bins : bins per column, at most 255. None is 127, or 31 with under 500 rare rows.
+    max_bins : bins per column, at most 255. None is 127, or 31 with few rare rows.
     max_features : the share of the columns that each tree may use, up to 4,096.
     early_stopping : with 200 rare rows or more, hold out 12% of the rows to slow down, stop and
         calibrate by. They join the training for the last trees.
