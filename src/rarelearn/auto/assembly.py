@@ -57,7 +57,7 @@ def assemble(
         np.unique(groups, return_inverse=True)[1],
         target.positive,
     )
-    costs = data.X[:, cost_columns][held.rows].astype(np.float64)
+    costs = data.X[np.ix_(held.rows, cost_columns)].astype(np.float64)
     model = CalibratedModel(
         **vars(plain),
         class_odds=class_odds,

@@ -79,8 +79,9 @@ def _score_fold(
         np.where(task.y[test], -first, first) for task, first in zip(tasks, firsts, strict=True)
     ]
     kept, counts = keep_hardest(data.y[test], np.max(errors, axis=0), limit, data.rng(8, number))
+    X_kept = X[kept]
     scores = [
-        [first[kept], *(member.score(X[kept], data.n_threads) for member in members[1:])]
+        [first[kept], *(member.score(X_kept, data.n_threads) for member in members[1:])]
         for first, members in zip(firsts, scorers, strict=True)
     ]
     return HeldOut(test[kept], np.full(len(kept), number), counts, np.array(scores))

@@ -73,16 +73,10 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     """Score rows: one line of prediction and probability for each."""
     _model_and_data(parser)
     add = parser.add_argument
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE",
-        help=".csv, .tsv or .parquet (default: standard output)",
-    )
+    _table_output(parser)
     add("--keep", **_COLUMNS, help="columns to copy to the output, such as an id")
     add("--explain", action="store_true", help="add the three columns that moved each score most")
-    add("--goal", help="decide for another goal than the model was fitted with")
+    _other_goal(parser)
     _cluster(parser)
     _reading(parser)
 
@@ -91,7 +85,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     """Test a saved model on new labelled rows."""
     _model_and_data(parser)
     parser.add_argument("--target", metavar="COL", help="the column of labels (default: as in fit)")
-    parser.add_argument("--goal", help="decide for another goal than the model was fitted with")
+    _other_goal(parser)
     _row_roles(parser)
     _report(parser)
     _reading(parser)
@@ -146,13 +140,7 @@ def _resample(parser: argparse.ArgumentParser) -> None:
     """Write a rebalanced table, with its synthetic rows marked."""
     _labelled_data(parser, has_positive=False)
     add = parser.add_argument
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE",
-        help=".csv, .tsv or .parquet (default: standard output)",
-    )
+    _table_output(parser)
     add("--method", choices=["smote", "dbscan-smote"], default="smote")
     add("--ratio", type=float, help="rare rows per common row (default: balanced)")
     _seed(parser)
@@ -171,7 +159,7 @@ def _labelled_data(
     parser: argparse.ArgumentParser, required: bool = False, has_positive: bool = True
 ) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="a table file, or a folder or glob of them")
+    _data(parser)
     add(
         "--target",
         required=required,
@@ -182,13 +170,35 @@ def _labelled_data(
         add("--positive", metavar="LABEL", help="the class that matters (default: the rarest)")
     add("--ignore", **_COLUMNS, help="columns to leave out")
     add("--categorical", **_COLUMNS, help="columns whose numbers are codes")
-    add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    _jobs(parser)
 
 
 def _model_and_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
+    _data(parser)
+    _jobs(parser)
+
+
+def _data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table file, or a folder or glob of them")
+
+
+def _jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+
+
+def _other_goal(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--goal", help="decide for another goal than the model was fitted with")
+
+
+def _table_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help=".csv, .tsv or .parquet (default: standard output)",
+    )
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
