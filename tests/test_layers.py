@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import rarelearn
 
 # Lowest first. A layer may import those before it.
@@ -41,9 +43,16 @@ def test_every_public_name_resolves():
     assert all(callable(getattr(rarelearn, name)) for name in rarelearn.__all__)
 
 
-def test_help_and_predict_start_without_the_slow_imports():
-    code = (
-        "import sys, rarelearn.cli.main; assert 'numpy' not in sys.modules;"
-        "import rarelearn.cli.commands.predict; assert 'sklearn' not in sys.modules"
-    )
+@pytest.mark.parametrize(
+    ("module", "slow"),
+    [
+        ("main", {"numpy"}),
+        ("commands.predict", {"sklearn"}),
+        ("commands.evaluate", {"sklearn"}),
+        ("commands.profile", {"sklearn"}),
+        ("commands.export", {"sklearn", "polars"}),
+    ],
+)
+def test_commands_start_without_the_slow_imports(module, slow):
+    code = f"import sys, rarelearn.cli.{module}; assert not {slow} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from rarelearn import InputError
-from rarelearn.runtime.atomic import atomic_output
 from rarelearn.runtime.errors import MissingExtraError, import_extra
+from rarelearn.runtime.output import atomic_output
 from rarelearn.runtime.threads import checkpoint, map_blocks, thread_count, thread_map
 
 

@@ -10,8 +10,9 @@ from support import as_task, seeds
 from rarelearn.trees.binning import fit_features
 from rarelearn.trees.categories import assign_folds, category_rates
 from rarelearn.trees.ensemble import Trees
-from rarelearn.trees.forest import Forest, grow_random_tree
+from rarelearn.trees.forest import Forest
 from rarelearn.trees.growing import Grower, TreeSettings, grow_tree
+from rarelearn.trees.random_trees import grow_random_tree
 
 
 def binned(seed, n_rows=200, max_bins=8):

@@ -1,4 +1,4 @@
-"""The commands' inputs and outputs."""
+"""The commands' tables, in and out."""
 
 import sys
 from argparse import Namespace
@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 
 from rarelearn.cli.console import say
-from rarelearn.runtime.errors import require
 from rarelearn.tables.files.labelled import Labelled, read_labelled
 from rarelearn.tables.files.options import ReadOptions
 from rarelearn.tables.files.writing import write_csv, write_table
@@ -38,18 +37,6 @@ def read_training_table(
 def note_unlabelled(count: int) -> None:
     if count:
         say(f"Dropped {count:,} row{'s' * (count > 1)} with no label.")
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    """Before any work is done, so that none is wasted and no input is lost."""
-    sources, seen = [path for path in inputs if path.exists()], set()
-    for path in filter(None, outputs):
-        require(not path.is_dir(), f"Cannot write {path}: it is a folder. Name a file.")
-        require(path.resolve().parent.is_dir(), f"Cannot write {path}: its folder does not exist.")
-        is_input = path.is_file() and any(map(path.samefile, sources))
-        require(not is_input, f"{path} is an input, and would be overwritten. Name another file.")
-        require(path.resolve() not in seen, f"{path} is named for two outputs. Name another file.")
-        seen.add(path.resolve())
 
 
 def write_rows(batches: Iterable[pl.DataFrame], output: Path | None) -> None:

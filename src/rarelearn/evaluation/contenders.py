@@ -13,11 +13,11 @@ from sklearn.utils.validation import has_fit_parameter
 from rarelearn.auto.classifier import RareClassifier
 from rarelearn.estimator import TableEstimator
 from rarelearn.evaluation.baselines import BASELINES, Prepared, make_baseline
-from rarelearn.evaluation.evaluating import codes_among
 from rarelearn.evaluation.problems import Problem
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.runtime.errors import check_choice, require
 from rarelearn.tables.containers import Table
+from rarelearn.tables.labels import codes_among
 from rarelearn.validation.scores import Outcomes, score_outcomes
 from rarelearn.validation.splitter import Fold
 

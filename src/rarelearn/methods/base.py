@@ -47,8 +47,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     def predict_both(self, X: Any) -> tuple[Floats, Ints]:
         """The probabilities and each prediction's position in `classes_`, in one pass."""
         matrix, n_threads = self._read_new(X)
-        probabilities = self.model_.probabilities(matrix, n_threads)
-        return probabilities, self.model_.decide(probabilities, matrix)
+        return self.model_.predict_both(matrix, n_threads)
 
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
         if "model_" not in vars(self):

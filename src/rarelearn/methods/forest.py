@@ -11,7 +11,8 @@ from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import MAX_BINS, fit_features
 from rarelearn.trees.categories import assign_folds
-from rarelearn.trees.forest import Forest, Nodes, grow_random_tree
+from rarelearn.trees.forest import Forest, Nodes
+from rarelearn.trees.random_trees import grow_random_tree
 
 _TREES_PER_JOB = 10
 _MAX_TRIES = 16

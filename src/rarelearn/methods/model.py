@@ -55,8 +55,12 @@ class Model:
     def decide(self, probabilities: Floats, X: Matrix) -> Ints:
         return probabilities.argmax(axis=1)
 
+    def predict_both(self, X: Matrix, n_threads: int) -> tuple[Floats, Ints]:
+        probabilities = self.probabilities(X, n_threads)
+        return probabilities, self.decide(probabilities, X)
+
     def labels(self, X: Matrix, n_threads: int) -> Array:
-        return self.classes[self.decide(self.probabilities(X, n_threads), X)]
+        return self.classes[self.predict_both(X, n_threads)[1]]
 
     def predict_proba(self, table: Any) -> Floats:
         """From a table that is not yet encoded, on one thread, as a worker does it."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from rarelearn.report.curves import calibration_points, cutoff_steps
 from rarelearn.report.sheets import Sheet, printable
-from rarelearn.runtime.atomic import atomic_output
+from rarelearn.runtime.output import atomic_output
 from rarelearn.validation.ranks import Ranks
 from rarelearn.validation.scores import Outcomes
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from rarelearn.runtime.arrays import Array
-from rarelearn.runtime.atomic import atomic_output
 from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.output import atomic_output
 
 FORMAT, VERSION = "rarelearn-model", 1
 MAX_BYTES, MAX_DOCUMENT_BYTES, MAX_ARRAYS = 8 << 30, 1 << 29, 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Floats, Ints
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.columns import Column, declared_kind, factorize, is_gap, to_numbers
 from rarelearn.tables.limits import MAX_CLASSES
@@ -17,10 +17,11 @@ _FEW_CLASSES = 20
 
 
 def as_column(values: Any, n_rows: int, name: str) -> Column:
-    column = nw.from_native(values, series_only=True, pass_through=True)
+    is_array = type(values) is np.ndarray
+    column = values if is_array else nw.from_native(values, series_only=True, pass_through=True)
     if not isinstance(column, nw.Series):
         column = np.asarray(values)
-        if column.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        if column.dtype.kind == "U" and not is_array:
             column = np.asarray(values, dtype=object)  # Or a gap would become the text "nan".
     require(
         tuple(column.shape) == (n_rows,),
@@ -40,7 +41,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
         if numbers.dtype.kind in "biu" and (found := _small_integers(numbers)):
             return found
     codes, values = factorize(column, "y")
-    missing = np.array([*map(is_gap, values), True])[codes].sum()
+    missing = _gap_rows(codes, values).sum()
     require(not missing, f"y has {missing} missing labels (NaN or None). Drop or label those rows.")
     try:
         order = sorted(range(len(values)), key=values.__getitem__)
@@ -86,6 +87,13 @@ def match_label(classes: Array, label: Any) -> Any:
     return matches[0] if len(matches) == 1 else label
 
 
+def codes_among(classes: Array, labels: Any, n_rows: int) -> Ints:
+    """Each label's position among a fitted model's classes."""
+    found, codes = read_labels(labels, n_rows)
+    spelled = (match_label(classes, label) for label in found.tolist())
+    return np.array([class_position(classes, label, "y") for label in spelled])[codes]
+
+
 def positive_position(classes: Array, sizes: Array, pos_label: Any) -> int:
     """The rarest class unless `pos_label` names one; on a tie the last, so 1 beats 0."""
     if pos_label is not None:
@@ -118,8 +126,7 @@ def encode_groups(groups: Any, n_rows: int) -> Ints | None:
     if groups is None:
         return None
     codes, values = factorize(as_column(groups, n_rows, "groups"), "groups")
-    alone = np.array([*map(is_gap, values), True])[codes]
-    keys = np.where(alone, len(values) + np.arange(n_rows), codes)
+    keys = np.where(_gap_rows(codes, values), len(values) + np.arange(n_rows), codes)
     _, first_rows, positions = np.unique(keys, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first_rows))[positions]
 
@@ -138,6 +145,10 @@ def encode_time(time: Any, n_rows: int) -> Floats | None:
         moments = np.array([*(to_number(value, kind, "time") for value in values), np.nan])[codes]
     require(np.isfinite(moments).all(), "time has gaps. Give every row a time, or drop the row.")
     return moments
+
+
+def _gap_rows(codes: Array, values: list[Any]) -> Bools:
+    return np.array([*map(is_gap, values), True])[codes]
 
 
 def _only_column(y: Array) -> Array:

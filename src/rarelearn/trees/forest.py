@@ -1,19 +1,25 @@
-"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006) on binned rows."""
+"""A forest of ordinary trees, and how it scores binned rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Int32s, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Array, Bytes, Floats, Int32s, Ints, Matrix, Singles
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, uniform
+from rarelearn.runtime.kernels import kernel
 from rarelearn.runtime.threads import map_blocks
 from rarelearn.trees.binning import Binning
-from rarelearn.trees.ensemble import is_inside
 
-_BLOCK_ROWS = 4096
+_BLOCK_BYTES = 1 << 18
+# The rows that walk a tree together, and their steps between two looks for those that are done.
+_WALKERS, _STRIDE = 1024, 4
+# A node is walked as one 64-bit word: its lowest bin, and from these bits on, its count of bins,
+# its feature and its child.
+_SPAN, _FEATURE, _CHILD = 8, 16, 36
+_MAX_FEATURES, _MAX_TREE_NODES = 1 << (_CHILD - _FEATURE), 1 << (63 - _CHILD)
 
 
 class Nodes(NamedTuple):
@@ -48,9 +54,11 @@ class Forest:
     def score(self, X: Matrix, n_threads: int) -> Floats:
         def vote(start: int, stop: int) -> Floats:
             bins = self.binning.transform(X, 1, rows=slice(start, stop))
-            return _sum_leaves(self.nodes, self.starts, bins)
+            return _sum_leaves(words, self.nodes.values, self.starts, np.ascontiguousarray(bins.T))
 
-        shares = np.concatenate(map_blocks(vote, len(X), _BLOCK_ROWS, n_threads))
+        words = self._words
+        block_rows = min(_BLOCK_BYTES // len(self.binning.columns), len(X) // n_threads + 1)
+        shares = np.concatenate(map_blocks(vote, len(X), max(_WALKERS, block_rows), n_threads))
         shares /= len(self.starts) - 1
         return np.log((shares + self.floor) / (1 - shares + self.floor))
 
@@ -61,7 +69,9 @@ class Forest:
         shaped = all(array.shape == (starts[-1],) for array in nodes)
         require(shaped and (starts[1:] > starts[:-1]).all(), "its forest is misshapen")
         sizes = np.diff(starts)
-        own = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
+        within = sizes.max() < _MAX_TREE_NODES and len(self.binning.columns) <= _MAX_FEATURES
+        require(within, "its forest is too large")
+        own = locate_nodes(starts)[1]
         # Children come after their parents, so every walk ends.
         onward = (nodes.child > own) & (nodes.child < np.repeat(sizes, sizes) - 1)
         require((onward | (nodes.child == 0)).all(), "its forest has a stray branch")
@@ -70,127 +80,52 @@ class Forest:
         shares = ((nodes.values >= 0) & (nodes.values <= 1)).all()
         require(shares and 0 < self.floor < 1, "its forest's leaves are not shares")
 
-
-def grow_random_tree(
-    bins: Bytes, y: Bools, weight: Floats, n_tries: int, min_leaf: int, key: int
-) -> Nodes:
-    """Cuts are drawn uniformly over bins, so by rank, which outliers cannot stretch."""
-    dtypes = np.int32, np.uint8, np.uint8, np.int32, np.float32
-    nodes = Nodes._make(np.zeros(2 * len(y), dtype) for dtype in dtypes)
-    signed = np.where(y, weight, -weight).astype(np.float32)
-    count = _grow(bins, signed, n_tries, min_leaf, key, nodes)
-    return Nodes._make(array[:count].copy() for array in nodes)
+    @cached_property
+    def _words(self) -> Array:
+        """A leaf takes no bin and is its own child, so that a row may step on the spot."""
+        features, low, high, child, _ = self.nodes
+        words = np.where(child, child, locate_nodes(self.starts)[1]) << _CHILD
+        words |= features.astype(np.int64) << _FEATURE
+        words |= ((high - low + 1) * (child > 0)).astype(np.uint16) << _SPAN | low
+        return words.view(np.uint64)
 
 
-@inner_kernel
-def _load(column: Bytes, rows: Int32s, codes: Bytes) -> tuple[np.int64, np.int64, bool]:
-    """Gather a node's bins; give the lowest and highest that are not gaps, and whether any is."""
-    for i in range(len(rows)):
-        codes[i] = column[np.uint32(rows[i])]
-    least, below_least, most = np.uint8(255), np.uint8(255), np.uint8(0)
-    for i in range(len(rows)):
-        least, most = min(least, codes[i]), max(most, codes[i])
-        below_least = min(below_least, np.uint8(codes[i] - np.uint8(1)))
-    return np.int64(below_least) + 1, np.int64(most), least == 0
-
-
-@inner_vector_kernel
-def _tally(codes: Bytes, signed: Singles, low: int, high: int) -> tuple[np.int64, float, float]:
-    """Rows inside the interval, their weight, and their rare weight less their common weight."""
-    first, width, zero = np.uint8(low), np.uint8(high - low), np.float32(0)
-    count, total, balance = np.int32(0), zero, zero
-    for i in range(len(signed)):
-        inside = is_inside(codes[i], first, width)
-        value = signed[i] if inside else zero
-        count, total, balance = np.int32(count + inside), total + abs(value), balance + value
-    return np.int64(count), np.float64(total), np.float64(balance)
+def locate_nodes(starts: Ints) -> tuple[Ints, Ints]:
+    """Each node's tree, and its number within that tree."""
+    trees = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return trees, np.arange(len(trees)) - starts[trees]
 
 
 @kernel
-def _grow(
-    bins: Bytes,
-    signed: Singles,
-    n_tries: int,
-    min_leaf: int,
-    key: int,
-    nodes: Nodes,
-) -> int:
-    n_features, n_rows = bins.shape
-    rows, order = np.empty(n_rows, dtype=np.int32), np.empty(n_features, dtype=np.int64)
-    for row in range(n_rows):
-        rows[row] = row
-    for feature in range(n_features):
-        order[feature] = feature
-    codes, spans = np.empty(n_rows, dtype=np.uint8), np.empty((2 * n_rows, 2), dtype=np.int64)
-    spans[0, 0], spans[0, 1] = 0, n_rows
-    node, n_nodes, draws = -1, 1, 0
-    while node + 1 < n_nodes:
-        node += 1
-        start, stop = spans[node, 0], spans[node, 1]
-        own_rows, own_signed = rows[start:stop], signed[start:stop]
-        size, total, balance = _tally(codes, own_signed, np.int64(0), np.int64(255))
-        nodes.values[node] = min(max((1 + balance / max(total, 1e-30)) / 2, 0.0), 1.0)
-        if size < 2 * min_leaf or abs(balance) >= total:
-            continue
-        best_gain, tried = -1.0, 0
-        for at in range(n_features):  # A shuffle, carried only as far as it is needed.
-            if tried == n_tries:
-                break
-            draws += 3
-            other = at + int(uniform(key, draws) * (n_features - at))
-            order[at], order[other] = order[other], order[at]
-            least, most, has_gaps = _load(bins[order[at]], own_rows, codes)
-            if most < least + (not has_gaps):
-                continue
-            tried += 1
-            high = least + int((most - least) * uniform(key, draws + 1))
-            low = int(has_gaps and (most == least or uniform(key, draws + 2) < 0.5))
-            count, weight, lead = _tally(codes, own_signed, low, high)
-            if min(count, size - count) < min_leaf or not 0 < weight < total:
-                continue
-            gain = lead * lead / weight + (balance - lead) ** 2 / (total - weight)  # Gini's.
-            if gain > best_gain:
-                best_gain = gain
-                nodes.features[node], nodes.low[node], nodes.high[node] = order[at], low, high
-        if best_gain < 0:
-            continue
-        column, first = bins[nodes.features[node]], nodes.low[node]
-        width, n_outside = np.uint8(nodes.high[node] - first), np.uint64(0)
-        for i in range(size):  # Lomuto's partition, with no branch to mispredict.
-            row, value = own_rows[i], own_signed[i]
-            own_rows[i], own_signed[i] = own_rows[n_outside], own_signed[n_outside]
-            own_rows[n_outside], own_signed[n_outside] = row, value
-            n_outside += np.uint64(not is_inside(column[np.uint32(row)], first, width))
-        nodes.child[node], middle = n_nodes, start + np.int64(n_outside)
-        spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
-        spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = middle, stop
-        n_nodes += 2
-    return n_nodes
+def _sum_leaves(words: Array, values: Singles, starts: Ints, bins: Bytes) -> Floats:
+    """Many rows step down a tree together, so that none waits on its own last load.
 
-
-@kernel
-def _sum_leaves(nodes: Nodes, starts: Ints, bins: Bytes) -> Floats:
-    """All the rows step down a tree together, so that none waits on its own last load."""
-    features, low, high, child, values = nodes
-    index, n_rows = np.uint64, bins.shape[1]
-    totals = np.zeros(n_rows)
-    walking, places = np.empty(n_rows, dtype=np.uint32), np.empty(n_rows, dtype=np.uint32)
-    for tree in range(len(starts) - 1):
-        root, n_walking = index(starts[tree]), n_rows
-        for row in range(n_rows):
-            walking[row], places[row] = row, 0
-        while n_walking and child[root]:
-            kept = index(0)
+    `bins` is rows by features.
+    """
+    index, byte = np.uint64, np.uint8
+    n_rows, n_features = bins.shape
+    totals, cells = np.zeros(n_rows), bins.ravel()
+    rows, places = np.empty(_WALKERS, dtype=np.uint32), np.empty(_WALKERS, dtype=np.uint32)
+    for root in starts[:-1]:
+        tree, shares = words[root:], values[root:]
+        for first in range(0, n_rows, _WALKERS):
+            n_walking = min(_WALKERS, n_rows - first)
             for i in range(n_walking):
-                row = walking[i]
-                node = root + places[row]
-                inside = is_inside(
-                    bins[index(features[node]), row], low[node], high[node] - low[node]
-                )
-                places[row] = child[node] + inside
-                walking[kept] = row
-                kept += index(child[root + places[row]] != 0)
-            n_walking = np.int64(kept)
-        for row in range(n_rows):
-            totals[row] += values[root + places[row]]
+                rows[i], places[i] = first + i, 0
+            while n_walking:
+                for _ in range(_STRIDE):
+                    for i in range(n_walking):
+                        word = tree[places[i]]
+                        feature = (word >> index(_FEATURE)) & index(_MAX_FEATURES - 1)
+                        code = cells[index(rows[i]) * index(n_features) + feature]
+                        inside = byte(code - byte(word)) < byte(word >> index(_SPAN))
+                        places[i] = (word >> index(_CHILD)) + index(inside)
+                kept = index(0)
+                for i in range(n_walking):
+                    row, place = rows[i], places[i]
+                    arrived = byte(tree[place] >> index(_SPAN)) == 0
+                    totals[row] += shares[place] * np.float32(arrived)
+                    rows[kept], places[kept] = row, place
+                    kept += index(not arrived)
+                n_walking = np.int64(kept)
     return totals

@@ -43,13 +43,13 @@ def wilson(share: Floats | float, count: Floats | float, z: float = _Z) -> Float
 
 def _ranking_bounds(outcomes: Outcomes) -> dict[str, Floats]:
     precisions, areas = [], []
-    for label in outcomes.scored_classes():
-        ranking, inside = outcomes.ranking(label), outcomes.y == label
+    for label, (precision, area) in zip(outcomes.scored_classes(), outcomes.areas, strict=True):
+        inside = outcomes.y == label
         n_positive, n_negative = outcomes.effective_count(inside), outcomes.effective_count(~inside)
         # AP is a mean of shares over the positives (Boyd, Eng and Page 2013).
-        precisions.append(wilson(ranking.average_precision(), n_positive))
+        precisions.append(wilson(precision, n_positive))
         # AUC varies at most as a share of the smaller class does, and typically half as much.
-        areas.append(wilson(ranking.roc_auc(), 1.5 * min(n_positive, n_negative)))
+        areas.append(wilson(area, 1.5 * min(n_positive, n_negative)))
     return {"average_precision": np.mean(precisions, axis=0), "roc_auc": np.mean(areas, axis=0)}
 
 

@@ -6,6 +6,7 @@ G-mean is the geometric mean of the recalls.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,12 @@ class Outcomes:
     def ranking(self, label: int) -> Ranking:
         return Ranking.of(self.y == label, self.probabilities[:, label], self.weight)
 
+    @cached_property
+    def areas(self) -> Floats:
+        """Average precision and ROC AUC, for each scored class."""
+        rankings = map(self.ranking, self.scored_classes())
+        return np.array([(ranking.average_precision(), ranking.roc_auc()) for ranking in rankings])
+
     def prevalence(self, label: int) -> float:
         return float(self.weight[self.y == label].sum() / self.weight.sum())
 
@@ -71,10 +78,10 @@ class Outcomes:
 
 
 def score_outcomes(outcomes: Outcomes, predicted: Ints | None) -> dict[str, float]:
-    rankings = [outcomes.ranking(label) for label in outcomes.scored_classes()]
+    precision, area = outcomes.areas.mean(axis=0)
     scores = {
-        "average_precision": np.mean([ranking.average_precision() for ranking in rankings]),
-        "roc_auc": np.mean([ranking.roc_auc() for ranking in rankings]),
+        "average_precision": precision,
+        "roc_auc": area,
         "brier": np.average(outcomes.squared_errors(), weights=outcomes.weight),
     }
     if predicted is not None:

@@ -8,7 +8,8 @@ from platformdirs import user_cache_path
 
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import progress_bar, say
-from rarelearn.cli.files import check_outputs, read_options, split_names
+from rarelearn.cli.files import read_options, split_names
+from rarelearn.cli.paths import check_outputs
 from rarelearn.evaluation.comparison import compare
 from rarelearn.evaluation.standings import Comparison
 from rarelearn.runtime.errors import require

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
-from rarelearn.cli.files import check_outputs
-from rarelearn.runtime.atomic import atomic_output
+from rarelearn.cli.paths import check_outputs
+from rarelearn.runtime.output import atomic_output
 from rarelearn.storage.model_file import read_model
 from rarelearn.storage.onnx.export import to_onnx
 

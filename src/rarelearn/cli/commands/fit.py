@@ -9,8 +9,9 @@ from rarelearn.auto.classifier import RareClassifier
 from rarelearn.auto.goals import parse_goal
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import progress_bar
-from rarelearn.cli.files import check_outputs, read_training_table, split_names
+from rarelearn.cli.files import read_training_table, split_names
 from rarelearn.cli.partitioned import open_files
+from rarelearn.cli.paths import check_outputs
 from rarelearn.evaluation.evaluating import evaluate
 from rarelearn.evaluation.hazards import Inspection
 from rarelearn.evaluation.precautions import Precautions, take_precautions

@@ -11,11 +11,13 @@ import polars as pl
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import say
-from rarelearn.cli.files import check_outputs, read_options, unused_name, write_rows
+from rarelearn.cli.files import read_options, unused_name, write_rows
+from rarelearn.cli.models import with_asked_goal
+from rarelearn.cli.paths import check_outputs
+from rarelearn.cli.startup import start_kernels
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.runtime.threads import thread_count
 from rarelearn.storage.model_file import read_model
 from rarelearn.tables.files.labelled import conform
 from rarelearn.tables.files.options import Cells, ReadOptions
@@ -51,8 +53,7 @@ class Scoring:
     def _score(self, cells: Cells, features: pl.DataFrame) -> pl.DataFrame:
         model = self.model
         matrix = model.encoding.encode(features, self.n_threads)
-        chances = model.probabilities(matrix, self.n_threads)
-        chosen = model.decide(chances, matrix)
+        chances, chosen = model.predict_both(matrix, self.n_threads)
         columns: dict[str, Any] = {"prediction": pl.Series(model.classes.tolist())[chosen]}
         if len(model.classes) == 2:
             columns["probability"] = chances[:, model.positive]
@@ -73,18 +74,12 @@ def run(arguments: Namespace) -> None:
     files = find_files(arguments.data)
     check_outputs([arguments.output], [arguments.model, *files])
     saved = read_model(arguments.model)
-    model = saved.model
+    model = with_asked_goal(saved.model, arguments)
     if not isinstance(model, CalibratedModel):
-        require(
-            not (arguments.goal or arguments.explain), "--goal and --explain need a RareClassifier."
-        )
+        require(not arguments.explain, "--explain needs a RareClassifier.")
         if saved.estimator != "RareBoostClassifier":
             say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
-    elif arguments.goal:
-        model, shortfall = model.with_goal(arguments.goal)
-        if shortfall:
-            say(shortfall)
-    n_threads = 1 if wants_cluster(arguments) else thread_count(arguments.jobs)
+    n_threads = 1 if wants_cluster(arguments) else start_kernels(arguments.jobs)
     scoring = Scoring(
         model,
         saved.file_style,

@@ -3,7 +3,8 @@ from argparse import Namespace
 import polars as pl
 
 from rarelearn.cli.console import progress_bar, say
-from rarelearn.cli.files import check_outputs, read_training_table, unused_name, write_rows
+from rarelearn.cli.files import read_training_table, unused_name, write_rows
+from rarelearn.cli.paths import check_outputs
 from rarelearn.samplers.dbscan_smote import DBSCANSMOTE
 from rarelearn.samplers.smote import SMOTE
 from rarelearn.tables.files.reading import find_files

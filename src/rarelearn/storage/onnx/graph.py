@@ -19,25 +19,28 @@ class Graph:
         self._prefix = "v"
         while any(name.startswith(self._prefix) for name in taken):
             self._prefix += "_"
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-        self._inputs: list[Any] = []
+        # Filled in place: the helpers that assemble a model copy every node at each level.
+        opsets = [onnx.helper.make_opsetid(*pair) for pair in _OPSETS.items()]
+        self._model = onnx.ModelProto(
+            producer_name="rarelearn", opset_import=opsets, ir_version=_IR_VERSION
+        )
+        self._graph = self._model.graph
+        self._graph.name = "rarelearn"
 
     def input(self, name: str, dtype: Any, width: int) -> str:
-        self._inputs.append(_declare(name, dtype, [None, width]))
+        self._graph.input.append(_declare(name, dtype, [None, width]))
         return name
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in operands]
-        output = f"{self._prefix}{len(self._nodes)}"
+        output = f"{self._prefix}{len(self._graph.node)}"
         arrays = {key: value for key, value in attributes.items() if isinstance(value, np.ndarray)}
         others = {key: value for key, value in attributes.items() if key not in arrays}
-        node = onnx.helper.make_node(kind, names, [output], **others)
+        self._graph.node.append(onnx.helper.make_node(kind, names, [output], **others))
         for key, array in arrays.items():  # The helper would test the type of every element.
             field = {"f": "floats", "S": "strings"}.get(array.dtype.kind, "ints")
-            attribute = node.attribute.add(name=key, type=field.upper())
+            attribute = self._graph.node[-1].attribute.add(name=key, type=field.upper())
             getattr(attribute, field).extend(array.tolist())
-        self._nodes.append(node)
         return output
 
     def cast(self, value: str, dtype: Any) -> str:
@@ -61,22 +64,14 @@ class Graph:
 
     def finish(self, outputs: dict[str, tuple[str, Any, list[int | None]]]) -> Any:
         """`outputs` gives each one's value, dtype and shape."""
-        helper = onnx.helper
-        ends = [
-            helper.make_node("Identity", [value], [name]) for name, (value, *_) in outputs.items()
-        ]
-        declared = [_declare(name, dtype, shape) for name, (_, dtype, shape) in outputs.items()]
-        graph = helper.make_graph(
-            self._nodes + ends, "rarelearn", self._inputs, declared, self._constants
-        )
-        opsets = [helper.make_opsetid(*pair) for pair in _OPSETS.items()]
-        return helper.make_model(
-            graph, producer_name="rarelearn", opset_imports=opsets, ir_version=_IR_VERSION
-        )
+        for name, (value, dtype, shape) in outputs.items():
+            self._graph.node.append(onnx.helper.make_node("Identity", [value], [name]))
+            self._graph.output.append(_declare(name, dtype, shape))
+        return self._model
 
     def _constant(self, value: Any) -> str:
-        name = f"{self._prefix}c{len(self._constants)}"
-        self._constants.append(tensor(value, name))
+        name = f"{self._prefix}c{len(self._graph.initializer)}"
+        self._graph.initializer.append(tensor(value, name))
         return name
 
 

@@ -6,7 +6,7 @@ from rarelearn.runtime.arrays import Array, Ints
 from rarelearn.storage.onnx.graph import ML, Graph
 from rarelearn.trees.binning import Binning
 from rarelearn.trees.ensemble import TreeEnsemble, Trees
-from rarelearn.trees.forest import Forest, Nodes
+from rarelearn.trees.forest import Forest, Nodes, locate_nodes
 
 _ABOVE_EVERY_BIN = 256.0
 
@@ -40,17 +40,15 @@ def _unfold(trees: Trees) -> tuple[Nodes, Ints]:
     child = np.tile(2 * np.arange(n_leaves - 1, dtype=np.int32) + 1, (n_trees, 1))
     values = np.pad(trees.leaves[:, paths], ((0, 0), (n_leaves - 1, 0))).ravel()
     features, low, high = (pad(array[:, levels]) for array in trees[:3])
-    return Nodes(features, low, high, pad(child), values), np.arange(n_trees + 1) * (
-        2 * n_leaves - 1
-    )
+    starts = np.arange(n_trees + 1) * (2 * n_leaves - 1)
+    return Nodes(features, low, high, pad(child), values), starts
 
 
 def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Ints) -> str:
     bins = _bins(graph, X, binning)
     # A split [1, t] reads a second copy of the bins, in which a gap is the largest.
     gaps_last = graph.op("Where", graph.op("Less", bins, 0.5), _ABOVE_EVERY_BIN, bins)
-    tree = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    own, is_leaf = np.arange(len(tree)) - starts[tree], nodes.child == 0
+    (tree, own), is_leaf = locate_nodes(starts), nodes.child == 0
     total = graph.op(
         "TreeEnsembleRegressor",
         graph.join([bins, gaps_last]),

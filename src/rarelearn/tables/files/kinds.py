@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.runtime.threads import thread_count, thread_map
+from rarelearn.runtime.threads import thread_map
 from rarelearn.tables.columns import Kind
 from rarelearn.tables.files.dates import read_dates, split_dates
 from rarelearn.tables.files.numbers import (
@@ -69,7 +69,7 @@ def type_columns(
             return _Reading(column)
         return _read_text(column, kind, cells, settled)
 
-    n_threads = thread_count(None) if cells.frame.height >= _THREADED_ROWS else 1
+    n_threads = pl.thread_pool_size() if cells.frame.height >= _THREADED_ROWS else 1
     readings = thread_map(read, cells.frame.iter_columns(), n_threads)
     style = dict(usual_style)
     for option in _CHOICES:

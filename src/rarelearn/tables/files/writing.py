@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import polars as pl
 
-from rarelearn.runtime.atomic import atomic_output
 from rarelearn.runtime.errors import require
+from rarelearn.runtime.output import atomic_output
 
 # Text that a spreadsheet would run as a formula. A lone sign, or a signed number, is harmless.
 _FORMULA = r"^\s*[=@+-]."
