@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import polars as pl
+import pytest
 from hypothesis import strategies as st
 
 from rarelearn import DBSCANSMOTE, SMOTE, RareClassifier
@@ -33,6 +34,11 @@ def quick(name, **settings):
     if name in SAMPLERS:
         return SMOTE(**settings) if name == "SMOTE" else DBSCANSMOTE(**_SHORT_SWARM | settings)
     return make_method(name, **_QUICK.get(name, {}) | settings)
+
+
+def imbalanced_learn(module):
+    """It often fails to import on the newest scikit-learn, and the other tests must still run."""
+    return pytest.importorskip(f"imblearn.{module}", exc_type=ImportError)
 
 
 def blobs(n_rows=300, n_rare=40, n_columns=4, shift=2.0, seed=0):

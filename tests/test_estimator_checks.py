@@ -1,13 +1,12 @@
 """scikit-learn's own checks, for every classifier and sampler."""
 
 import pytest
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
-from support import CLASSIFIERS, SAMPLERS, blobs, quick
+from support import CLASSIFIERS, SAMPLERS, blobs, imbalanced_learn, quick
 
 _WEIGHTS = (
     "Bins, neighbours and draws count rows, so a weight of 2 is not the same as a repeated row."
@@ -43,6 +42,7 @@ def test_grid_search_over_a_pipeline(name):
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_samplers_in_an_imbalanced_learn_pipeline(name):
     X, y = blobs(600, 30, shift=1)
+    make_sampling_pipeline = imbalanced_learn("pipeline").make_pipeline
     with_sampler = make_sampling_pipeline(quick(name), LogisticRegression()).fit(X, y)
     assert (
         with_sampler.predict(X)[y == 1].mean()

@@ -14,7 +14,7 @@ from rarelearn.cluster.table import ClusterTable
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError, check_integer, require
 from rarelearn.runtime.threads import thread_count
-from rarelearn.tables.containers import Table
+from rarelearn.tables.containers import Table, as_table
 from rarelearn.tables.encoding import Encoding, fit_encoding
 from rarelearn.tables.labels import encode_groups, encode_labels, encode_time, encode_weights
 from rarelearn.task import Dataset
@@ -45,7 +45,8 @@ class TableEstimator(BaseEstimator):
         """The fitted encoding, the classes, and all the rows, those of no weight included."""
         self.check_settings()
         n_threads = thread_count(self.n_jobs)
-        encoding, matrix = fit_encoding(X, self.categorical, n_threads)
+        table = as_table(X)
+        encoding, matrix = fit_encoding(table, self.categorical, n_threads)
         n_rows = len(matrix)
         classes, codes = encode_labels(y, n_rows)
         weight = encode_weights(sample_weight, n_rows)
@@ -57,7 +58,7 @@ class TableEstimator(BaseEstimator):
                 "Drop that class's rows, or give one of them some weight.",
             )
         splitter = Splitter(encode_groups(groups, n_rows), encode_time(time, n_rows))
-        self._remember_columns(X)
+        self._remember_columns(table.given)
         data = Dataset(matrix, codes, encoding.n_categories, weight, splitter)
         return encoding, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
 
@@ -82,10 +83,11 @@ class TableEstimator(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _remember_columns(self, X: Any) -> None:
-        validate_data(self, X, skip_check_array=True)
         # Older scikit-learn does not see the names of newer polars frames.
         if names := _column_names(X):
-            self.feature_names_in_ = np.array(names, dtype=object)
+            self.feature_names_in_, self.n_features_in_ = np.array(names, dtype=object), len(names)
+        else:
+            validate_data(self, X, skip_check_array=True)
 
     def _check_columns(self, X: Any) -> None:
         """scikit-learn's rule on column names and counts, skipped where it cannot object."""
@@ -104,7 +106,8 @@ class TableEstimator(BaseEstimator):
 
 
 def _column_names(X: Any) -> list[str]:
-    names = list(getattr(X, "columns", []))
+    columns: Any = getattr(X, "columns", [])
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)  # Far quicker.
     return names if all(isinstance(name, str) for name in names) else []
 
 

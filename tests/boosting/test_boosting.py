@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ from rarelearn.boosting import adaptive, gradient
 from rarelearn.boosting.importance import ImportanceDraw, level_for
 from rarelearn.boosting.rows import LocalRows, Shard, make_shards
 from rarelearn.boosting.schedule import Census, ImportancePlan
-from rarelearn.methods.multiset import _Repeat
+from rarelearn.boosting.stumps import score_weightings
 from rarelearn.trees.binning import fit_features
 from rarelearn.trees.growing import Grower, TreeSettings
 
@@ -119,16 +121,51 @@ def test_gradient_boosting_matches_literal_newton_steps(one_step):
     def every_row(shard):
         return np.arange(100), np.ones(100, dtype=np.float32)
 
-    plan = _Repeat(gradient.Batch(every_row, 2, 0.5, 1.0, one_step_per_tree=one_step), 3)
+    repeats = np.random.default_rng(0).integers(3, size=(2, 300)).astype(np.float32)
+    batch = gradient.Batch(every_row, 2, 0.5, 1.0, one_step_per_tree=one_step, repeats=repeats)
+    batches = iter([batch] * 3)
+    plan = SimpleNamespace(start=0, next_batch=lambda: next(batches, None), observe=lambda *_: True)
     trees = gradient.boost(LocalRows(shards, 2), plan, Grower(features, TreeSettings(1), 1), 0)
     bins, scores = features.binning.transform(task.X, 1), np.zeros(300)
     assert len(trees.leaves) == 6
-    for feature, high, leaves in zip(
-        trees.features[:, 0], trees.high[:, 0], trees.leaves, strict=True
+    for feature, high, leaves, counts in zip(
+        trees.features[:, 0], trees.high[:, 0], trees.leaves, [*repeats] * 3, strict=True
     ):
         side, p = 1 * (bins[feature] <= high), expit(scores)
-        g, h = task.y - p, p * (1 - p)
-        values = np.bincount(side, g) / (np.bincount(side, None if one_step else h) + 1)
+        g, h = counts * (task.y - p), counts * p * (1 - p)
+        values = np.bincount(side, g) / (np.bincount(side, counts if one_step else h) + 1)
         values *= 0.5 * (values[side] @ g / (values[side] ** 2 @ h) if one_step else 1)
         assert_allclose(leaves, values, atol=1e-4)
         scores += values[side]
+
+
+def literal_stumps(bins, y, weight, n_stumps):
+    """The sum of votes, by trying every stump in every round of AdaBoost.M1."""
+    signs, weight, scores = np.where(y, 1, -1), weight / weight.sum(), np.zeros(len(y))
+    stumps = [np.where(codes <= cut, 1, -1) for codes in bins for cut in range(bins.max() + 1)]
+    for _ in range(n_stumps):
+        votes = min([*stumps, *(-np.array(stumps))], key=lambda votes: weight @ (votes != signs))
+        error = weight @ (votes != signs)
+        alpha = 0.5 * np.log((1 - error) / error)
+        weight = weight * np.exp(-alpha * votes * signs)
+        weight, scores = weight / weight.sum(), scores + alpha * votes
+    return scores
+
+
+@given(seeds, st.sampled_from([1, 10, 13]))
+def test_stumps_side_by_side_equal_each_alone(seed, n_weightings):
+    rng = np.random.default_rng(seed)
+    bins, y = rng.integers(6, size=(4, 60), dtype=np.uint8), rng.random(60) < 0.4
+    weights, masks = rng.random((n_weightings, 60)), rng.random((n_weightings, 4)) < 0.6
+    masks[:, 2] = True
+    scores = score_weightings(bins, y, weights, masks, 4, bins[:, :25].copy())
+    for found, weight, mask in zip(scores, weights, masks, strict=True):
+        assert_allclose(found, literal_stumps(bins[mask], y, weight, 4)[:25], atol=1e-4)
+
+
+def test_stumps_with_a_perfect_feature_or_none():
+    y = np.arange(8) < 3
+    bins, masks = np.array([1 + y], dtype=np.uint8), np.array([[True], [False]])
+    perfect, blind = score_weightings(bins, y, np.ones((2, 8)), masks, 30, bins)
+    assert_allclose(perfect, np.where(y, 6.1, -6.1), atol=0.01)
+    assert not blind.any()

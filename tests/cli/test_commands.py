@@ -10,8 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from support import blobs, mixed, quick
 
-from rarelearn import RareClassifier, load, read_table, save
+from rarelearn import RareClassifier, evaluate, load, read_table, save
 from rarelearn.cli.main import run
+from rarelearn.runtime.progress import listening
 
 FIT = "fit data.csv --target label --model m.rare --method linear"
 
@@ -205,6 +206,29 @@ with p.listening(lambda *_: print(flush=True)): m.main()
         assert child.wait(30) == 130
         assert b"Traceback" not in child.stderr.read()
     assert Path("m.rare").read_bytes() == before
+
+
+def test_an_interrupted_compare_resumes_when_it_is_run_again(cli):
+    command, progress = "compare data.csv --method rusboost,adacost -o c.csv", []
+
+    def interrupt(stage, done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    with listening(interrupt):
+        cli(command, status=130)
+    with listening(lambda stage, done, total: progress.append(done)):
+        assert "Resuming" in cli(command).err
+    assert progress == list(range(4, 11))
+    assert pl.read_csv("c.csv")["roc_auc"].count() == 10
+
+
+def test_evaluate_equals_python(cli):
+    cli(FIT)
+    table, model = read_table("data.csv"), load("m.rare").set_goal("f2")
+    X = table[model.feature_names_in_.tolist()]
+    expected = evaluate(model, X, table["label"], groups=table["shop"])
+    assert cli("evaluate m.rare data.csv --goal f2 --groups shop").out == f"{expected}\n"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, recall_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from support import blobs, mixed, quick
+from support import blobs, imbalanced_learn, mixed, quick
 
 from rarelearn import InputError, compare, evaluate, profile
 from rarelearn.evaluation.baselines import BASELINES
@@ -39,11 +39,13 @@ def test_compare_equals_cross_validation_on_the_same_folds():
 
 
 def test_baselines_and_estimators_take_a_mixed_table():
+    imbalanced_learn("over_sampling")
     scores = compare(*mixed(), [*BASELINES, LogisticRegression()], cv=2, n_jobs=1).scores
     assert (scores["roc_auc"] > 0.75).sum() == len(BASELINES) + 1
 
 
 def test_resampling_stays_inside_the_folds():
+    imbalanced_learn("over_sampling")
     scores = compare(
         *blobs(900, 150, shift=0), ["oversample", "smote", "pknn-smote"], n_jobs=1
     ).scores
@@ -74,6 +76,12 @@ def test_an_interrupted_comparison_resumes_to_the_same_result(tmp_path):
     assert_frame_equal(resumed.trials.drop(TIMES), compare(*given, n_jobs=1).trials.drop(TIMES))
     other = compare(*blobs(seed=1), given[2], journal=tmp_path / "journal", n_jobs=1)
     assert not other.trials["roc_auc"].equals(resumed.trials["roc_auc"])
+
+
+def test_workers_give_the_same_trials():
+    given = *blobs(), ["rusboost", LogisticRegression()]
+    one, two = (compare(*given, n_jobs=n_jobs).trials.drop(TIMES) for n_jobs in (1, 2))
+    assert_frame_equal(one, two)
 
 
 def test_keel_pairs_are_ready_made_folds(tmp_path):

@@ -51,6 +51,8 @@ def test_stages_are_the_shorter_fits(name, learner):
         stages[0], quick(name, n_estimators=1, **learner).fit(X, y).predict_proba(X), atol=1e-6
     )
     assert_allclose(stages[-1], model.predict_proba(X), atol=1e-6)
+    *_, last = model.staged_decision_function(X)
+    assert_allclose(last, model.decision_function(X), atol=1e-5)
     assert (list(model.staged_predict(X))[-1] == y).mean() > 0.8
 
 

@@ -6,11 +6,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imblearn.utils import check_sampling_strategy
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import scale
-from support import SAMPLERS, blobs, mixed, quick, seeds
+from support import SAMPLERS, blobs, imbalanced_learn, mixed, quick, seeds
 
 from rarelearn import InputError
 from rarelearn.geometry.row_types import BORDER, NOISE
@@ -40,7 +39,7 @@ def test_smote_rows_lie_between_a_row_and_a_near_one(seed, n_rare, k):
 def test_counts_are_imbalanced_learns(strategy):
     X, y = blobs(150, 20)
     y[:30] = y[:30] if strategy == 0.5 else 2
-    added = check_sampling_strategy(strategy, y, "over-sampling")
+    added = imbalanced_learn("utils").check_sampling_strategy(strategy, y, "over-sampling")
     expected = [count + added.get(label, 0) for label, count in enumerate(np.bincount(y))]
     assert (
         np.bincount(quick("SMOTE", sampling_strategy=strategy).fit_resample(X, y)[1]).tolist()
@@ -147,9 +146,9 @@ def test_seeds_get_their_share_exactly(seed, rates, total):
 @pytest.mark.parametrize(("lead", "moves"), [(0.01, True), (5.0, False)])
 def test_the_swarm_leaves_its_start_only_for_a_clear_lead(lead, moves):
     def fitness(rates, bits):
-        return bits[0] - np.abs(rates - 0.2).sum() - bits[1]
+        return bits[:, 0] - np.abs(rates - 0.2).sum(axis=1) - bits[:, 1]
 
-    rates, bits, history = swarm(fitness, np.ones(2), 2, lead, 10, 30, np.random.default_rng(0), 1)
+    rates, bits, history = swarm(fitness, np.ones(2), 2, lead, 10, 30, np.random.default_rng(0))
     assert_allclose(rates, 0.2 if moves else 1, atol=0.05)
     assert bits.tolist() == [True, not moves]
     assert (np.diff(history) >= 0).all()

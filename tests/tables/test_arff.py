@@ -1,5 +1,6 @@
 import datetime as dt
 import random
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -90,6 +91,7 @@ def test_any_rows_come_back(tmp_path_factory, rows, is_sparse):
 
 def test_corrupt_files_are_read_or_refused(tmp_path):
     refused = 0
+    tracemalloc.start()
     for seed in range(1000):
         rng = random.Random(seed)
         data = bytearray(rng.choice([ARFF, KEEL]).encode())
@@ -109,7 +111,10 @@ def test_corrupt_files_are_read_or_refused(tmp_path):
             assert read(tmp_path, bytes(data)).height > 0
         except InputError:
             refused += 1
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     assert 300 < refused < 1000
+    assert peak < 200e6
 
 
 def test_every_public_table_is_read(public_data):

@@ -27,6 +27,8 @@ class Batch:
     trains_on_held: bool = False
     # Scale each tree by one Newton step, with leaves that are mean gradients.
     one_step_per_tree: bool = False
+    # By tree and drawn row, how often it counts. None counts each once in every tree.
+    repeats: Singles | None = None
 
 
 class Plan(Protocol):
@@ -54,7 +56,7 @@ def boost(rows: Rows, plan: Plan, grower: Grower, seed: int) -> Trees:
                 space,
                 lists,
                 sample.y,
-                weight,
+                weight[None] if batch.repeats is None else weight * batch.repeats,
                 odds,
                 float(batch.learning_rate),
                 batch.one_step_per_tree,
@@ -70,7 +72,7 @@ def _grow_batch(
     space: Workspace,
     lists: RowLists,
     y: Bools,
-    weight: Singles,
+    weights: Singles,
     odds: Singles,
     learning_rate: float,
     one_step_per_tree: bool,
@@ -82,6 +84,7 @@ def _grow_batch(
     factors = np.empty(trees.leaves.shape[1], dtype=np.float32)
     leaf_of, one = lists.leaf_of, np.float32(1)
     for tree in range(len(trees.leaves)):
+        weight = weights[tree % len(weights)]
         for row in range(len(odds)):
             common = one / (one + odds[row])
             rare = odds[row] * common

@@ -53,12 +53,10 @@ class TreeLearner:
         tree.add_scores(self._bins, votes)
         return votes
 
-    def weighted_trees(self, alphas: Floats) -> Trees:
-        trees = Trees.join(self._trees)
-        return trees._replace(leaves=(trees.leaves * alphas[:, None]).astype(np.float32))
-
     def scorer(self, alphas: Floats) -> TreeEnsemble:
-        return TreeEnsemble.pruned(self._binning, self.weighted_trees(alphas), 0, _LOGIT_PER_VOTE)
+        trees = Trees.join(self._trees)
+        trees = trees._replace(leaves=(trees.leaves * alphas[:, None]).astype(np.float32))
+        return TreeEnsemble.pruned(self._binning, trees, 0, _LOGIT_PER_VOTE)
 
 
 class EstimatorLearner:

@@ -7,6 +7,7 @@ from typing import Any
 
 import joblib
 import polars as pl
+from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.base import clone
 
 from rarelearn import __version__
@@ -15,10 +16,13 @@ from rarelearn.evaluation.contenders import name_contenders, run_trial
 from rarelearn.evaluation.journal import Journal
 from rarelearn.evaluation.problems import Design, plan_tables
 from rarelearn.evaluation.standings import MEASURES, Comparison
+from rarelearn.methods.registry import METHODS
 from rarelearn.runtime.errors import check_choice, check_integer, require
 from rarelearn.runtime.progress import announce, listening
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.files.options import ReadOptions
+
+_BRIEF_TRIALS, _BRIEF_CELLS = 50, 10_000_000
 
 
 def compare(
@@ -92,9 +96,8 @@ def compare(
 def _fingerprint(contender: Any) -> str:
     try:
         return joblib.hash(contender if isinstance(contender, str) else clone(contender))
-    except (
-        Exception
-    ):  # It holds a lambda or the like, so it cannot be told from another: never resume.
+    except Exception:
+        # It holds a lambda or the like, so it cannot be told from another: never resume.
         return os.urandom(8).hex()
 
 
@@ -103,6 +106,8 @@ def _run(jobs: dict[str, tuple[Any, ...]], record: Journal, n_workers: int) -> N
     waiting = sorted(
         jobs.keys() - record.trials.keys(), key=lambda key: (-len(jobs[key][1].y), key)
     )
+    if _is_brief([jobs[key] for key in waiting]):
+        n_workers = 1
     announce("Comparing", len(jobs) - len(waiting), len(jobs))
     calls = (joblib.delayed(_keyed_trial)(key, *jobs[key]) for key in waiting)
     # Trials differ a thousandfold in length, which misleads joblib's own batching.
@@ -112,6 +117,16 @@ def _run(jobs: dict[str, tuple[Any, ...]], record: Journal, n_workers: int) -> N
     for done, (key, trial) in enumerate(parallel(calls), len(jobs) - len(waiting) + 1):
         record.record(key, trial)
         announce("Comparing", done, len(jobs))
+
+
+def _is_brief(jobs: list[tuple[Any, ...]]) -> bool:
+    """Whether they would be done before local workers could start. Only our own speed is known."""
+    return (
+        isinstance(get_active_backend()[0], LokyBackend)
+        and len(jobs) <= _BRIEF_TRIALS
+        and all(isinstance(contender, str) and contender in METHODS for contender, *_ in jobs)
+        and sum(problem.n_cells for _, problem, *_ in jobs) <= _BRIEF_CELLS
+    )
 
 
 def _keyed_trial(key: str, *job: Any) -> tuple[str, dict[str, Any]]:

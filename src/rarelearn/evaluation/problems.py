@@ -41,6 +41,7 @@ class Problem:
     splitter: Splitter
     # All numbers and no gaps, so any classifier takes it as it is.
     is_plain: bool
+    n_cells: int
     fingerprint: str
 
 
@@ -119,12 +120,11 @@ def _pose(X: Any, y: Any, design: Design) -> Problem:
         encode_groups(given["groups"], n_rows), encode_time(given["time"], n_rows), design.gap
     )
     weight = encode_weights(given["weight"], n_rows)
-    is_plain = (
-        all(c.kind in ("number", "boolean") for c in encoding.columns)
-        and not np.isnan(matrix).any()
-    )
+    is_plain = encoding.all_numbers and not np.isnan(matrix).any()
     fingerprint = joblib.hash((matrix, encoding.n_categories, codes, positive, weight, splitter))
-    return Problem(X, classes, codes, positive, weight, splitter, is_plain, fingerprint)
+    return Problem(
+        X, classes, codes, positive, weight, splitter, is_plain, matrix.size, fingerprint
+    )
 
 
 def _split(name: str, problem: Problem, design: Design) -> Plan:

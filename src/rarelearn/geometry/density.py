@@ -8,7 +8,7 @@ from rarelearn.geometry.distances import map_distances
 from rarelearn.geometry.neighbours import nearest
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Singles
 
-_PILOT_ROWS = 256
+_PILOT_ROWS, _LEAST_STRIDE = 256, 4
 
 
 class Peaks(NamedTuple):
@@ -25,7 +25,7 @@ def cutoff_distance(points: Singles, quantile: float, n_threads: int) -> float:
 
     A pilot sample bounds it from above, so only the distances below that bound are ever held.
     """
-    pilot = points[:: max(1, len(points) // _PILOT_ROWS)]
+    pilot = points[:: max(_LEAST_STRIDE, len(points) // _PILOT_ROWS)]
     sampled = np.concatenate(map_distances(lambda block: block[block > 0], pilot, pilot, 1))
     share = 1.5 * quantile
     while True:

@@ -41,7 +41,7 @@ def tiled(points: Array) -> Singles:
 
 def queries_per_block(n_references: int, n_axes: int) -> int:
     """Enough work to be worth a thread, and little enough to notice Ctrl-C."""
-    return int(np.clip(_BLOCK_WORK // (n_references * (n_axes + 8)), 32, 8192))
+    return min(max(_BLOCK_WORK // (n_references * (n_axes + 8)), 32), 8192)
 
 
 def map_distances(
@@ -77,13 +77,27 @@ def gaussian_sums(
 
 def closest(points: Singles, centres: Singles, n_threads: int) -> Ints:
     """Each point's nearest centre; the first on a tie."""
-    centres = padded(centres)
     block_rows = TILE * max(2, queries_per_block(*centres.shape) // TILE)
 
     def run(start: int, stop: int) -> Ints:
-        return closest_in_tiles(tiled(points[start:stop]), stop - start, centres)[0]
+        return closest_tiled(tiled(points[start:stop]), stop - start, centres, 1)[0]
 
     return np.concatenate(map_blocks(run, len(points), block_rows, n_threads))
+
+
+def closest_tiled(
+    tiles: Singles, n_points: int, centres: Singles, n_threads: int
+) -> tuple[Ints, Singles]:
+    """With the squared distances. The points are the tiled side, as centres may be few."""
+    centres = padded(centres)
+    labels, least = np.empty(n_points, dtype=np.int64), np.empty(n_points, dtype=np.float32)
+
+    def run(start: int, stop: int) -> None:
+        rows = slice(start * TILE, stop * TILE)
+        _fill_closest(tiles[start:stop], centres, labels[rows], least[rows])
+
+    map_blocks(run, len(tiles), max(1, _BLOCK_WORK // (8 * TILE * centres.size)), n_threads)
+    return labels, least
 
 
 @inner_kernel
@@ -131,13 +145,12 @@ def _fill_squares(queries: Singles, tiles: Singles, squares: Singles) -> None:
 
 
 @kernel
-def closest_in_tiles(tiles: Singles, n_points: int, centres: Singles) -> tuple[Ints, Singles]:
-    """With the squared distances. The points are the tiled side, as centres may be few."""
+def _fill_closest(tiles: Singles, centres: Singles, labels: Ints, least: Singles) -> None:
     out = np.empty(BUNCH * TILE, dtype=np.float32)
-    labels = np.zeros(n_points, dtype=np.int64)
-    least = np.full(n_points, np.inf, dtype=np.float32)
+    for j in range(len(labels)):
+        labels[j], least[j] = 0, np.inf
     for tile in range(len(tiles)):
-        size = min(TILE, n_points - tile * TILE)
+        size = min(TILE, len(labels) - tile * TILE)
         best, label = least[tile * TILE :], labels[tile * TILE :]
         for first in range(0, len(centres), BUNCH):
             bunch_squares(centres, first, tiles[tile], size, out)
@@ -146,4 +159,3 @@ def closest_in_tiles(tiles: Singles, n_points: int, centres: Singles) -> tuple[I
                 for j in range(size):
                     label[j] = centre if squares[j] < best[j] else label[j]
                     best[j] = min(best[j], squares[j])
-    return labels, least

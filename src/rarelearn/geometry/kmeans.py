@@ -2,27 +2,28 @@
 
 import numpy as np
 
-from rarelearn.geometry.distances import closest_in_tiles, padded, tiled
-from rarelearn.runtime.arrays import Floats, Ints, Singles
+from rarelearn.geometry.distances import BUNCH, closest_tiled, tiled
+from rarelearn.runtime.arrays import Ints, Singles
 from rarelearn.runtime.kernels import kernel
 from rarelearn.runtime.threads import checkpoint
 
 _MAX_ROUNDS = 30
 # Stop when a round lowers the sum of squares by less than this share.
 _TOLERANCE = 1e-3
+_DEAR_CELLS = 1_000_000
 
 
-def kmeans(points: Singles, k: int, rng: np.random.Generator) -> tuple[Singles, Ints]:
+def kmeans(
+    points: Singles, k: int, rng: np.random.Generator, n_threads: int = 1
+) -> tuple[Singles, Ints]:
     """Centres and labels, from a k-means++ start. Fewer than k if there are fewer distinct rows."""
-    tiles, n_points = tiled(points), len(points)
-    centres = _spread_out(points, tiles, k, rng)
+    tiles = tiled(points)
+    centres = _spread_out(points, tiles, k, rng, n_threads)
     previous = np.inf
     for _ in range(_MAX_ROUNDS):
         checkpoint()
-        labels, squares = closest_in_tiles(tiles, n_points, padded(centres))
-        labels = compact(labels)
-        centres = centroids(points, labels)
-        total = squares.sum(dtype=np.float64)
+        labels, squares = closest_tiled(tiles, len(points), centres, n_threads)
+        centres, total = _recentre(points, labels, len(centres)), squares.sum(dtype=np.float64)
         if total >= previous * (1 - _TOLERANCE):
             break
         previous = total
@@ -35,8 +36,8 @@ def compact(labels: Ints) -> Ints:
 
 
 def centroids(points: Singles, labels: Ints) -> Singles:
-    sizes = np.bincount(labels)
-    return (_sum_by_label(points, labels, len(sizes)) / sizes[:, None]).astype(np.float32)
+    """Of labels that are compact."""
+    return _recentre(points, labels, labels.max() + 1)
 
 
 def calinski_harabasz(points: Singles, centres: Singles, labels: Ints) -> float:
@@ -47,15 +48,17 @@ def calinski_harabasz(points: Singles, centres: Singles, labels: Ints) -> float:
     return float(between * (len(points) - k) / max(within * (k - 1), 1e-30))
 
 
-def _spread_out(points: Singles, tiles: Singles, k: int, rng: np.random.Generator) -> Singles:
+def _spread_out(
+    points: Singles, tiles: Singles, k: int, rng: np.random.Generator, n_threads: int
+) -> Singles:
     chosen = [int(rng.integers(len(points)))]
     squares = np.full(len(points), np.inf, dtype=np.float32)
-    # Thousands of centres are drawn in bunches, each against the centres before it.
-    bunch, fresh = 1 + k // 64, chosen.copy()
+    # Centres are drawn in bunches, against those before, if they are many or a pass is dear.
+    bunch, fresh = max(1 + k // 64, BUNCH * (points.size > _DEAR_CELLS)), chosen.copy()
     while len(chosen) < k:
         checkpoint()
         squares = np.minimum(
-            squares, closest_in_tiles(tiles, len(points), padded(points[fresh]))[1]
+            squares, closest_tiled(tiles, len(points), points[fresh], n_threads)[1]
         )
         cumulative = squares.cumsum(dtype=np.float64)
         if cumulative[-1] == 0:
@@ -67,10 +70,22 @@ def _spread_out(points: Singles, tiles: Singles, k: int, rng: np.random.Generato
 
 
 @kernel
-def _sum_by_label(points: Singles, labels: Ints, k: int) -> Floats:
-    sums = np.zeros((k, points.shape[1]))
+def _recentre(points: Singles, labels: Ints, k: int) -> Singles:
+    """The centroids. Unused labels are closed up, in place."""
+    sums, sizes = np.zeros((k, points.shape[1])), np.zeros(k, dtype=np.int64)
     for row in range(len(points)):
         total, point = sums[labels[row]], points[row]
+        sizes[labels[row]] += 1
         for axis in range(len(point)):
             total[axis] += point[axis]
-    return sums
+    centres, numbers = np.empty(sums.shape, dtype=np.float32), np.empty(k, dtype=np.int64)
+    n_used = 0
+    for label in range(k):
+        if sizes[label]:
+            for axis in range(points.shape[1]):
+                centres[n_used, axis] = sums[label, axis] / sizes[label]
+            numbers[label] = n_used
+            n_used += 1
+    for row in range(len(labels)):
+        labels[row] = numbers[labels[row]]
+    return centres[:n_used]

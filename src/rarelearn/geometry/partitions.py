@@ -25,7 +25,7 @@ def partition(
         return compact(rng.integers(n_parts, size=len(points)))
     sample = points[pool_rows(len(points), _SAMPLED_ROWS_PER_PART * n_parts, sample_size, rng)]
     if kind == "kmeans":
-        anchors, labels = kmeans(sample, n_parts, rng)
+        anchors, labels = kmeans(sample, n_parts, rng, n_threads)
         anchor_labels = np.arange(len(anchors))
     else:
         anchors = sample

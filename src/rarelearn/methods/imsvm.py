@@ -1,10 +1,10 @@
 """IMSVM (Liu, Li, Li and Zhu): an SVM trained outwards from the sparsest common rows."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.svm import SVC
 
 from rarelearn.geometry.density import cutoff_density, cutoff_distance
@@ -109,9 +109,8 @@ class IMSVMClassifier(Method):
             n_rare = max(1, round(len(rare) * len(kept) / len(common)))
             return np.concatenate([rare[at_most(len(rare), n_rare, rng)], common[kept]])
         if self.sample_size is not None and len(common) > self.sample_size:
-            rare = rare[
-                at_most(len(rare), 3 * self.sample_size // 5, rng)
-            ]  # The solver is quadratic.
+            # The solver is quadratic.
+            rare = rare[at_most(len(rare), 3 * self.sample_size // 5, rng)]
         needed = _POOL_PER_RARE_ROW * len(rare)
         return np.concatenate([rare, common[pool_rows(len(common), needed, self.sample_size, rng)]])
 
@@ -156,8 +155,13 @@ class _Trainer:
         y, weight = self.y[rows], self.weight[rows]
         if balanced:
             weight = weight / np.bincount(y, weight)[y.astype(int)]
-        svm = SVC(C=self.C, gamma=self.gamma, cache_size=400)
-        solve = partial(svm.fit, self.points[rows], y, sample_weight=weight / weight.mean())
+
+        def solve() -> Any:
+            # Both were checked at the boundary, and on a small table checks outlast the solver.
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                svm = SVC(C=self.C, gamma=self.gamma, cache_size=400)
+                return svm.fit(self.points[rows], y, sample_weight=weight / weight.mean())
+
         svm = interruptible(solve) if len(rows) > _QUICK_ROWS else solve()
         centres = svm.support_vectors_.astype(np.float32)
         weights, intercept = svm.dual_coef_[0].copy(), float(svm.intercept_[0])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rarelearn.boosting.gradient import Batch, boost
-from rarelearn.boosting.rows import LocalRows, Sample, Shard, make_shards
+from rarelearn.boosting.rows import LocalRows, Sample, make_shards
 from rarelearn.geometry.distances import closest
 from rarelearn.geometry.kmeans import calinski_harabasz, compact, kmeans
 from rarelearn.geometry.neighbours import nearest
@@ -32,6 +32,8 @@ from rarelearn.trees.growing import Grower, TreeSettings
 _CLUSTER_COUNTS = range(3, 9)
 _POOL_PER_RARE_ROW = 4
 _MAX_BINS, _FEATURE_SHARE, _L2 = 63, 0.5, 1.0
+# Small subsets are drawn several at a time, up to this many cells, as a batch has a fixed cost.
+_BATCH_CELLS = 16_000
 
 
 class MultiSetBoostClassifier(Method):
@@ -134,9 +136,12 @@ class MultiSetBoostClassifier(Method):
         one_shard = make_shards(
             features.binning, task.X, task.y, folds, task.weight, task.n_threads, 0, len(task.y)
         )
-        batch = Batch(subsets, 1, self.learning_rate, _L2, one_step_per_tree=self.step == "tree")
+        per_batch = max(1, _BATCH_CELLS // (2 * task.n_rare * len(features.n_bins)))
+        plan = _SubsetPlan(
+            subsets, self.n_estimators, per_batch, self.learning_rate, self.step == "tree"
+        )
         settings = TreeSettings(self.max_depth, feature_share=_FEATURE_SHARE)
-        plan, grower = _Repeat(batch, self.n_estimators), Grower(features, settings, task.n_threads)
+        grower = Grower(features, settings, task.n_threads)
         trees = boost(LocalRows(one_shard, 1), plan, grower, task.seed)
         return TreeEnsemble.pruned(features.binning, trees, plan.start)
 
@@ -171,22 +176,43 @@ class _Subsets:
         self._wheel = weights[order].cumsum()[:-1]
         self._offsets = np.repeat(np.arange(len(quotas)), quotas)
 
-    def __call__(self, shard: Shard) -> tuple[Ints, Singles]:
-        spins = np.sort(self._offsets + self._rng.random(len(self._offsets)))
-        rows = np.concatenate([self._rare, self._common[np.searchsorted(self._wheel, spins)]])
-        return rows, np.ones(len(rows), dtype=np.float32)
+    def draw(self, n_subsets: int) -> tuple[Ints, Singles]:
+        """The rows that are in any of them, and how often each is in each."""
+        spins = self._offsets + self._rng.random((n_subsets, len(self._offsets)))
+        places = np.searchsorted(self._wheel, np.sort(spins))
+        is_drawn = np.bincount(places.ravel()) > 0
+        rows = np.concatenate([self._rare, self._common[np.flatnonzero(is_drawn)]])
+        cells = (is_drawn.cumsum() + len(self._rare) - 1)[places]
+        cells += np.arange(n_subsets)[:, None] * len(rows)
+        repeats = np.bincount(cells.ravel(), minlength=n_subsets * len(rows)).astype(np.float32)
+        repeats.reshape(n_subsets, -1)[:, self._rare] = 1
+        return rows, repeats.reshape(n_subsets, -1)
 
 
 @dataclass
-class _Repeat:
-    batch: Batch
+class _SubsetPlan:
+    subsets: _Subsets
     n_left: int
+    trees_per_batch: int
+    learning_rate: float
+    one_step_per_tree: bool
     # The log-odds of the first subset, which is balanced.
     start: float = 0.0
 
     def next_batch(self) -> Batch | None:
-        self.n_left -= 1
-        return self.batch if self.n_left >= 0 else None
+        n_trees = min(self.n_left, self.trees_per_batch)
+        if not n_trees:
+            return None
+        self.n_left -= n_trees
+        rows, repeats = self.subsets.draw(n_trees)
+        return Batch(
+            lambda shard: (rows, np.ones(len(rows), dtype=np.float32)),
+            n_trees,
+            self.learning_rate,
+            _L2,
+            one_step_per_tree=self.one_step_per_tree,
+            repeats=repeats,
+        )
 
     def observe(self, sample: Sample, before: Singles, after: Singles) -> bool:
         return True

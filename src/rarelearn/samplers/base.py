@@ -12,6 +12,7 @@ from rarelearn.runtime.threads import map_blocks
 from rarelearn.samplers.containers import discrete_columns, restore_labels, restore_table
 from rarelearn.samplers.strategy import wanted_counts
 from rarelearn.samplers.synthesis import Plan, interpolate
+from rarelearn.tables.containers import Table
 from rarelearn.tables.limits import MAX_DENSE_SHARE, free_memory
 from rarelearn.task import Dataset
 
@@ -71,7 +72,8 @@ class Sampler(TableEstimator):
         self, X: Any, y: Any, *, groups: Any = None, time: Any = None
     ) -> tuple[Any, Any]:
         """The rebalanced table and labels. `groups` and `time` steer any split that is made."""
-        encoding, classes, data = self._read_training(X, y, None, groups, time)
+        table = Table(X)
+        encoding, classes, data = self._read_training(table, y, None, groups, time)
         strategy = self.sampling_strategy
         strategy = strategy(classes[data.y]) if callable(strategy) else strategy
         n_rows = wanted_counts(strategy, classes, np.bincount(data.y)).sum(dtype=float)
@@ -83,10 +85,10 @@ class Sampler(TableEstimator):
         )
         result = self.resample(data, classes, strategy)
         self._show(result)
-        discrete, sources = discrete_columns(X, encoding), result.sources()
+        discrete, sources = discrete_columns(table, encoding), result.sources()
         values = result.values(data.X, discrete, data.n_threads)
-        table = restore_table(X, values, sources, len(result.kept), discrete)
-        return table, restore_labels(y, sources)
+        resampled = restore_table(table, values, sources, len(result.kept), discrete)
+        return resampled, restore_labels(y, sources)
 
     def _show(self, result: Resampling) -> None:
         old = result.kept, result.merged_sources

@@ -11,10 +11,9 @@ from rarelearn.tables.containers import Table
 from rarelearn.tables.encoding import Encoding
 
 
-def discrete_columns(X: Any, encoding: Encoding) -> Bools:
+def discrete_columns(table: Table, encoding: Encoding) -> Bools:
     """Columns whose new cells must be copied: categories, booleans, and numbers kept as text."""
     discrete = np.array([column.kind in ("category", "boolean") for column in encoding.columns])
-    table = Table(X)
     if table.is_frame and _is_all(np.dtype(float), table):
         return discrete
     if table.is_frame:
@@ -24,18 +23,18 @@ def discrete_columns(X: Any, encoding: Encoding) -> Bools:
     return discrete | (table.data.dtype.kind not in "iuf")
 
 
-def restore_table(X: Any, values: Matrix, sources: Ints, n_kept: int, discrete: Bools) -> Any:
+def restore_table(table: Table, values: Matrix, sources: Ints, n_kept: int, discrete: Bools) -> Any:
     """`values` is the encoded result: `n_kept` original rows, then new ones.
 
-    Original rows, and the discrete cells of new ones, are copied from the rows `sources` of X.
+    Original rows, and the discrete cells of new ones, are copied from the table's rows `sources`.
     """
-    table = Table(X)
+    X = table.given
     if table.is_frame and _is_all(values.dtype, table) and not discrete.any():
         if table.data.implementation.is_pandas():
             return type(X)(values, columns=X.columns, copy=False)
-        return type(X)(
-            dict(zip(X.columns, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True
-        )
+        new = type(X)(np.asfortranarray(values[n_kept:]), X.columns, orient="row")
+        old = X if n_kept == len(X) else X[sources[:n_kept]]
+        return old.vstack(new.fill_nan(None) if np.isnan(values[n_kept:]).any() else new)
     if table.is_frame:
         return _restore_frame(table.data, values, sources, n_kept, discrete).to_native()
     array = table.data
@@ -61,7 +60,7 @@ def restore_labels(y: Any, sources: Ints) -> Any:
 def _is_all(dtype: np.dtype[Any], table: Table) -> bool:
     """Whether every column is this plain float type, so that the frame can be rebuilt whole."""
     name = str(dtype) if table.data.implementation.is_pandas() else str(dtype).capitalize()
-    return {str(own) for own in table.native_dtypes()} == {name}
+    return {str(own) for own in table.native_dtypes} == {name}
 
 
 def _can_blend(dtype: Any) -> bool:

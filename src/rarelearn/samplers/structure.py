@@ -38,9 +38,9 @@ class Structure:
     def take(self, rows: Ints) -> "Structure":
         return Structure(self.points[rows], self.y[rows], self.types[rows], self.clusters[rows])
 
-    def rates_of(self, rows: Ints, rates: Floats) -> Floats:
-        """`rates` has a row per cluster: its border rows' rate, then its safe rows'."""
-        return rates[self.clusters[rows], (self.types[rows] == SAFE).astype(int)]
+    def rate_places(self, rows: Ints) -> Ints:
+        """Each row's place among the rates: per cluster, its border rows', then its safe rows'."""
+        return 2 * self.clusters[rows] + (self.types[rows] == SAFE)
 
     def plan(
         self,
@@ -54,7 +54,7 @@ class Structure:
         seeds = np.flatnonzero(self.y & (self.clusters != UNCLUSTERED))
         if not (total and len(seeds)):
             return Plan.join([])
-        shares = self.rates_of(seeds, rates)
+        shares = rates.ravel()[self.rate_places(seeds)]
         counts = spread_evenly(total, shares if shares.any() else shares + 1, rng)
         plans = []
         for members in _groups(self.clusters[seeds]):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rarelearn.runtime.arrays import Bools, Floats, sigmoid
-from rarelearn.runtime.threads import thread_map
+from rarelearn.runtime.threads import checkpoint
 
 # Clerc and Kennedy's constriction values.
 _INERTIA, _PULL = 0.7298, 1.49618
@@ -13,19 +13,18 @@ _MAX_RATE_SPEED, _MAX_BIT_SPEED = 0.5, 4.0
 
 
 def swarm(
-    fitness: Callable[[Floats, Bools], float],
+    fitness: Callable[[Floats, Bools], Floats],
     start: Floats,
     n_bits: int,
     lead: float,
     n_particles: int,
     n_iterations: int,
     rng: np.random.Generator,
-    n_threads: int,
 ) -> tuple[Floats, Bools, Floats]:
     """The rates, the mask, and the best fitness after each iteration.
 
-    Fitness is at most 1. One particle starts at `start` with every bit set, and is kept
-    unless another beats it by `lead`.
+    `fitness` takes a row per particle, and is at most 1. One particle starts at `start` with every
+    bit set, and is kept unless another beats it by `lead`.
     """
     n_rates = len(start)
     is_bit = np.arange(n_rates + n_bits) >= n_rates
@@ -38,9 +37,8 @@ def swarm(
     places[0] = first = np.r_[start, np.ones(n_bits)]
     own_best, own_scores, history = places.copy(), np.full(n_particles, -np.inf), []
     for iteration in range(n_iterations):
-        scores = np.array(
-            thread_map(lambda at: fitness(at[:n_rates], at[n_rates:] > 0), places, n_threads)
-        )
+        checkpoint()
+        scores = fitness(places[:, :n_rates], places[:, n_rates:] > 0)
         if iteration == 0:
             to_beat = scores[0] + lead
         better = scores > own_scores

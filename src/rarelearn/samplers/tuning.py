@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarelearn.boosting.adaptive import Rule, boost
-from rarelearn.boosting.learners import TreeLearner
-from rarelearn.geometry.sampling import at_most
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints
+from rarelearn.boosting.stumps import score_weightings
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Int32s, Ints, Singles
+from rarelearn.runtime.threads import thread_map
 from rarelearn.samplers.base import Resampling
 from rarelearn.samplers.structure import Settings, Structure
 from rarelearn.samplers.swarm import swarm
 from rarelearn.task import Task
-from rarelearn.trees.binning import Features, fit_features
+from rarelearn.trees.binning import fit_features
 from rarelearn.trees.categories import assign_folds
 from rarelearn.validation.metrics import Ranking, confusion
 
-_N_FOLDS, _MAX_BINS = 3, 63
+_N_FOLDS, _MAX_BINS = 3, 31
 _START_RATES = (1.0, 0.5)
 _BANK_PER_RARE_ROW = 3
 # A few dozen stumps cannot use more columns than this, so wider tables are screened.
@@ -39,31 +38,26 @@ class _Fold:
     by its rates, which is its SMOTE in expectation, and spares the swarm the noise of fresh draws.
     """
 
-    features: Features
+    # The table's column for each feature.
+    columns: Int32s
     bins: Bytes
     y: Bools
     weight: Floats
-    structure: Structure
-    bank_seeds: Ints
+    # For each row of the bank, which comes last, its place among the rates.
+    rate_places: Ints
     n_missing: float
     test_bins: Bytes
     test_y: Bools
     test_weight: Floats
 
-    def fitness(self, rates: Floats, mask: Bools, n_stumps: int) -> float:
-        weight = self.weight.copy()
-        shares = self.structure.rates_of(self.bank_seeds, rates) + 1e-9
-        weight[len(weight) - len(shares) :] *= shares * (self.n_missing / max(shares.sum(), 1e-9))
-        kept = np.flatnonzero(mask[self.features.binning.columns])
-        if not len(kept):
-            return 0.0
-        learner = TreeLearner(self.features.select(kept), self.bins[kept], self.y, 1, 1)
-        rule, rng = Rule(balanced=False), np.random.default_rng(0)
-        alphas, _ = boost(learner, self.y, weight, rule, n_stumps, rng)
-        scores = np.zeros(len(self.test_y), dtype=np.float32)
-        learner.weighted_trees(alphas).add_scores(self.test_bins[kept], scores)
-        f1 = confusion(self.test_y, scores > 0, self.test_weight).f_score()
-        return float(Ranking.of(self.test_y, scores, self.test_weight).roc_auc() + f1) / 2
+    def score(self, rates: Floats, masks: Bools, n_stumps: int) -> Singles:
+        """By particle and test row."""
+        shares = rates[:, self.rate_places] + 1e-9
+        shares *= self.n_missing / (shares.sum(axis=1, keepdims=True) + 1e-300)
+        weights = self.weight[None].repeat(len(rates), axis=0)
+        weights[:, len(self.y) - shares.shape[1] :] *= shares
+        masks = masks.take(self.columns, axis=1)
+        return score_weightings(self.bins, self.y, weights, masks, n_stumps, self.test_bins)
 
 
 def tune(
@@ -74,44 +68,42 @@ def tune(
     `ratio` is the wanted count of the raised class over the other's.
     """
     start = np.tile(_START_RATES, structure.n_seed_clusters)
-    all_columns = np.ones(task.X.shape[1], dtype=bool)
+    mask = np.ones(task.X.shape[1], dtype=bool)
     folds = _make_folds(task, structure, ratio, settings) if search.n_iterations else []
     if not folds:
-        return _as_rates(start), all_columns, np.zeros(0)
+        return start.reshape(-1, 2), mask, np.zeros(0)
+    y, weight = np.hstack([f.test_y for f in folds]), np.hstack([f.test_weight for f in folds])
+    # Tiny fits are done before another thread could wake.
+    n_threads = task.n_threads if folds[0].bins.size > 10_000 else 1
 
-    def fitness(rates: Floats, bits: Bools) -> float:
-        mask = bits if search.masks_columns else all_columns
-        return float(
-            np.mean([fold.fitness(_as_rates(rates), mask, search.n_stumps) for fold in folds])
-        )
+    def fitness(positions: Floats, bits: Bools) -> Floats:
+        rates = _as_rates(positions)
+        masks = bits if search.masks_columns else np.ones((len(rates), len(mask)), dtype=bool)
+        each = thread_map(lambda fold: fold.score(rates, masks, search.n_stumps), folds, n_threads)
+        scores = np.hstack(each)
+        f1 = confusion(y, scores > 0, weight).f_score()
+        return (Ranking.of_each(y, scores, weight).roc_auc() + f1) / 2
 
-    n_bits = len(all_columns) * search.masks_columns
     # The best of a hundred noisy scores always beats the start, by more the fewer the rare rows.
-    lead = 0.01 + 0.35 / np.sqrt(sum(np.count_nonzero(fold.test_y) for fold in folds))
-    budget = search.n_particles, search.n_iterations
-    # Tiny fits are mostly Python, which threads would only queue for.
-    n_threads = task.n_threads if folds[0].bins.size > 50_000 else 1
-    rates, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4), n_threads)
-    judged = np.concatenate([fold.features.binning.columns for fold in folds])
-    all_columns[judged] = bits[judged] if search.masks_columns else True
-    return _as_rates(rates), all_columns, history
+    lead = 0.01 + 0.35 / np.sqrt(np.count_nonzero(y))
+    n_bits, budget = len(mask) * search.masks_columns, (search.n_particles, search.n_iterations)
+    position, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4))
+    if search.masks_columns:
+        judged = np.concatenate([fold.columns for fold in folds])
+        mask[judged] = bits[judged]
+    return _as_rates(position).reshape(-1, 2), mask, history
 
 
-def _as_rates(position: Floats) -> Floats:
+def _as_rates(positions: Floats) -> Floats:
     """A cluster's safe rows never seed faster than its border rows."""
-    return np.minimum.accumulate(position.reshape(-1, 2), axis=1)
+    return np.minimum(positions, positions[..., ::2].repeat(2, axis=-1))
 
 
 def _make_folds(task: Task, structure: Structure, ratio: float, settings: Settings) -> list[_Fold]:
-    rng, sides, limit = task.rng(5), task.sides(), settings.sample_size
-    if limit is not None and len(task.y) > limit:
-        limit //= 2
-        # The raised class gets up to a quarter of the sample; weights restore the true prevalence.
-        raised = sides[0][at_most(len(sides[0]), limit // 4, rng)]
-        sides = raised, sides[1][at_most(len(sides[1]), limit - len(raised), rng)]
-    rows = np.sort(np.concatenate(sides))
-    stands_for = (np.bincount(task.y) / np.bincount(task.y[rows]))[task.y[rows].astype(int)]
+    rng, limit = task.rng(5), settings.sample_size or len(task.y)
+    rows, weight = task.thinning(limit // 2 if len(task.y) > limit else limit, rng)
     task, structure = task.take(rows), structure.take(rows)
+    stands_for = weight / task.weights()
     return [
         _make_fold(task, structure, stands_for, train, test, ratio, settings, rng)
         for train, test in task.splitter.folds(task.y, _N_FOLDS, task.seed)
@@ -151,12 +143,11 @@ def _make_fold(
         )
     values = result.values(inner.X, task.n_categories > 0, 1)
     return _Fold(
-        features,
+        features.binning.columns,
         features.binning.transform(values, 1, folds[sources]),
         inner.y[sources],
         counts * inner.weights()[sources],
-        structure,
-        bank.seeds,
+        structure.rate_places(bank.seeds),
         max(0.0, ratio * n_other - n_own),
         features.binning.transform(task.X[test], 1),
         task.y[test],

@@ -1,6 +1,7 @@
 """Arrays, lists, sparse matrices and frames behind one small view."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -16,6 +17,7 @@ class Table:
     """A user's table, checked for shape. `data` is a 2-D array or a Narwhals frame."""
 
     def __init__(self, X: Any) -> None:
+        self.given = X
         self.data: Any = X if type(X) is np.ndarray else _open(X)
         self.is_frame = not isinstance(self.data, np.ndarray)
         self.shape = self.data.shape
@@ -45,6 +47,7 @@ class Table:
             values = values.astype(exact, copy=False)
         return values if values.flags.forc else np.ascontiguousarray(values)
 
+    @cached_property
     def native_dtypes(self) -> set[Any]:
         """A pandas or polars frame's, which is far quicker on a wide one than Narwhals' schema."""
         is_known = self.data.implementation.is_pandas() or self.data.implementation.is_polars()
@@ -52,12 +55,17 @@ class Table:
 
     def _frame_numbers(self) -> Matrix | None:
         if self.data.implementation.is_pandas():
-            plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in self.native_dtypes())
+            plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in self.native_dtypes)
         elif self.data.implementation.is_polars():
-            plain = all(t.is_float() or t.is_integer() for t in self.native_dtypes())
+            plain = all(t.is_float() or t.is_integer() for t in self.native_dtypes)
         else:
             return None
         return self.data.to_native().to_numpy() if plain else None
+
+
+def as_table(X: Any) -> Table:
+    """Opening a frame takes as long as some whole steps on a small one, so it is done once."""
+    return X if isinstance(X, Table) else Table(X)
 
 
 def is_dask_frame(X: Any) -> bool:

@@ -20,7 +20,7 @@ from rarelearn.tables.columns import (
     is_gap,
     to_numbers,
 )
-from rarelearn.tables.containers import Table
+from rarelearn.tables.containers import Table, as_table
 from rarelearn.tables.limits import MAX_CATEGORIES
 from rarelearn.tables.values import infer_kind, loose_spelling, refuse_spoiled_numbers, to_number
 
@@ -94,15 +94,15 @@ class Encoding:
         return np.array(counts, dtype=np.int64)
 
     @cached_property
-    def _all_numbers(self) -> bool:
+    def all_numbers(self) -> bool:
         return all(column.kind in ("number", "boolean") for column in self.columns)
 
     def encode(self, X: Any, n_threads: int = 1) -> Matrix:
         """Columns are matched by position; the caller has checked or selected their names."""
-        table = Table(X)
+        table = as_table(X)
         if table.shape[1] != len(self.columns):
             raise InputError(f"X has {table.shape[1]} columns; the model has {len(self.columns)}.")
-        matrix = table.numbers() if self._all_numbers else None
+        matrix = table.numbers() if self.all_numbers else None
         if matrix is None:
             filled = np.empty(table.shape, order="F")
 
@@ -129,7 +129,7 @@ class Encoding:
 
 def fit_encoding(X: Any, categorical: Any = None, n_threads: int = 1) -> tuple[Encoding, Matrix]:
     """Learn the columns' kinds, and encode X. `categorical` holds names, positions or a mask."""
-    table = Table(X)
+    table = as_table(X)
     names = table.names
     declared = column_positions(categorical, names, "categorical")
     matrix = None if declared else table.numbers()

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarelearn.runtime.arrays import Bytes, Singles
-from rarelearn.runtime.intrinsics import atomic_add, atomic_raise, atomic_read
+from rarelearn.runtime.atomics import atomic_add, atomic_raise, atomic_read
 from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, mix, uniform
 from rarelearn.runtime.threads import shared_pool
 from rarelearn.trees.binning import Features

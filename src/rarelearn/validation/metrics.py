@@ -37,9 +37,11 @@ class Confusion:
         return np.sqrt(self.recall() * self.specificity())
 
 
-def confusion(y: Bools, flagged: Bools, weight: Floats | None = None) -> Confusion:
-    cleared, false_alarms, missed, caught = np.bincount(2 * y + flagged, weight, 4).astype(float)
-    return Confusion(caught, false_alarms, missed, cleared)
+def confusion(y: Bools, flagged: Bools, weight: Floats) -> Confusion:
+    """`flagged` may have a row for each of several models."""
+    positives, negatives = weight * y, weight * ~y
+    caught, false_alarms = flagged @ positives, flagged @ negatives
+    return Confusion(caught, false_alarms, positives.sum() - caught, negatives.sum() - false_alarms)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,18 @@ class Ranking:
         positives = weights * y[order]
         sums = (np.add.reduceat(part, starts) for part in (positives, weights - positives))
         return Ranking(ranked[starts], *sums)
+
+    @staticmethod
+    def of_each(y: Bools, scores: Array, weight: Floats | None = None) -> "Ranking":
+        """One ranking per row of `scores`. A tie leaves its later places empty."""
+        order = np.argsort(-scores, axis=1)
+        ranked = scores[np.arange(len(scores))[:, None], order]
+        is_new = np.ones(scores.shape, dtype=bool)
+        is_new[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
+        places = np.maximum.accumulate(is_new.ravel() * np.arange(scores.size))
+        weights = None if weight is None else weight[order].ravel()
+        sums = np.bincount(places + scores.size * ~y[order].ravel(), weights, 2 * scores.size)
+        return Ranking(ranked, *sums.reshape(2, *scores.shape))
 
     def confusions(self) -> Confusion:
         """At each score, with the rows at or above it flagged."""

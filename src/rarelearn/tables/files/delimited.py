@@ -18,7 +18,8 @@ from rarelearn.tables.limits import MAX_CELL_CHARACTERS
 
 # In order of preference on a tie: a comma may also be a decimal mark.
 _SEPARATORS = "\t;|,"
-_SAMPLE_ROWS = 100
+# The layout is found from this many rows, or from fewer where they are very long.
+_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 10, 100_000
 _SLOW_BATCH_ROWS = 50_000
 
 
@@ -71,16 +72,19 @@ def _sample(text: str, separator: str, n_rows: int) -> list[tuple[list[str], int
     return rows
 
 
-def _regularity(text: str, separator: str) -> tuple[int, bool]:
+def _regularity(text: str, separator: str, n_rows: int) -> tuple[int, bool]:
     """How many rows the separator cuts to one width, and whether into more than two cells."""
-    widths = Counter(len(row) for row, _ in _sample(text, separator, _SAMPLE_ROWS) if len(row) > 1)
+    widths = Counter(len(row) for row, _ in _sample(text, separator, n_rows) if len(row) > 1)
     width, count = widths.most_common(1)[0] if widths else (1, 0)
     return count, width > 2
 
 
 def _find_layout(text: str, path: Path, options: ReadOptions) -> _Layout:
-    separator = options.separator or max(_SEPARATORS, key=lambda mark: _regularity(text, mark))
-    sample = _sample(text, separator, _SAMPLE_ROWS + (options.header_row or 0))
+    n_rows = min(_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS + text.count("\n", 0, _SAMPLE_CHARACTERS))
+    separator = options.separator or max(
+        _SEPARATORS, key=lambda mark: _regularity(text, mark, n_rows)
+    )
+    sample = _sample(text, separator, n_rows + (options.header_row or 0))
     rows = [row for row, _ in sample]
     require(rows, f"{path}, line 1: a cell is past {MAX_CELL_CHARACTERS:,} characters.")
     if options.header_row == 0:

@@ -4,6 +4,7 @@ A column can have two readings (1.234, 01/02/2024). The file's other columns set
 can, then the style of the training file; if nothing does, the user is asked.
 """
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -94,18 +95,13 @@ def _read_decimals(cells: Cells, kinds: Mapping[str, Kind]) -> dict[str, pl.Seri
     ]
     if len(names) < _WIDE_COLUMNS:
         return {}
-    text = pl.DataFrame([cells.frame[name] for name in names])
+    text = cells.frame[names]
     numbers = text.cast(pl.Float64, strict=False)
-    gaps = zip(text.null_count().row(0), numbers.null_count().row(0), strict=True)
-    sizes = np.abs(numbers.head(200).to_numpy())
-    has_fraction = ((sizes > 0) & (sizes < 1)).any(axis=0)
-    return {
-        column.name: column
-        for column, (before, after), is_sure in zip(
-            numbers.fill_nan(None), gaps, has_fraction, strict=True
-        )
-        if is_sure and before == after
-    }
+    values = numbers.to_numpy()
+    all_read = np.isnan(values).sum(axis=0) == text.null_count().row(0)
+    sizes = np.abs(values[:200])
+    is_sure = all_read & ((sizes > 0) & (sizes < 1)).any(axis=0)
+    return {column.name: column for column in itertools.compress(numbers, is_sure)}
 
 
 def _read_text(

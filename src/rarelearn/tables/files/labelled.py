@@ -116,11 +116,9 @@ def conform(
         f"{cells.path} has {cells.frame.width}. Give exactly those columns, in order.",
     )
     names = cells.frame.columns if by_position else match_columns(encoding.names, cells)
-    chosen = replace(
-        cells, frame=pl.DataFrame([cells.frame[name] for name in dict.fromkeys(names)])
-    )
+    chosen = replace(cells, frame=cells.frame[list(dict.fromkeys(names))])
     kinds = {name: column.kind for name, column in zip(names, encoding.columns, strict=True)}
     frame, found = type_columns(chosen, options, kinds, style)
-    return pl.DataFrame(
-        {own: frame[name] for own, name in zip(encoding.names, names, strict=True)}
-    ), found
+    if names != encoding.names:
+        frame = pl.DataFrame(dict(zip(encoding.names, map(frame.get_column, names), strict=True)))
+    return frame, found
