@@ -27,7 +27,7 @@ import rarelearn
 from benchmarks import peers
 from benchmarks.measure import print_table, timed
 from benchmarks.peer_scripts import SCRIPTS
-from benchmarks.processes import RARELEARN, peer_seconds, script, seconds_of
+from benchmarks.processes import MOST_RUNS, PATIENCE, RARELEARN, peer_seconds, script, seconds_of
 from benchmarks.shapes import SHAPES
 from benchmarks.tables import Tables
 
@@ -112,7 +112,11 @@ def _estimators(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float
             for table in containers:
                 if not ours or ours[0] < _SLOW:
                     ours.append(
-                        timed(_job(getattr(rarelearn, name)(random_state=0), table, y), 0.4, 3)[0]
+                        timed(
+                            _job(getattr(rarelearn, name)(random_state=0), table, y),
+                            PATIENCE,
+                            MOST_RUNS,
+                        )[0]
                     )
             theirs = np.fmin.reduce(
                 [peer_seconds(_job(*rival, y), CAP * max(ours)) for rival in rivals]
@@ -134,22 +138,16 @@ def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]
             "fit": [data, "--target", "y", "--model", ours],
             "predict": [ours, data],
             "evaluate": [ours, data],
-            "compare": [
-                data,
-                "--method",
-                "adaboost,rusboost",
-                "--journal",
-                Path(folder, "journal"),
-            ],
+            "compare": [data, "--method", "adaboost,rusboost"],
             "profile": [data],
             "resample": [data],
             "export": [ours],
         }
         cells = {}
         for name in (name for name in SCRIPTS if name == "fit" or subjects.wants(name)):
-            seconds = seconds_of([*RARELEARN, name, *arguments[name]])
+            seconds = seconds_of([*RARELEARN, name, *arguments[name]], most=3)
             try:
-                rival = seconds_of(script(SCRIPTS[name], data, theirs), CAP * seconds)
+                rival = seconds_of(script(SCRIPTS[name], data, theirs), CAP * seconds, most=3)
             except subprocess.CalledProcessError:  # CatBoost exports no text columns.
                 rival = np.nan
             cells[f"rarelearn {name}"] = [float(np.minimum(rival / seconds, CAP))]

@@ -1,10 +1,12 @@
 """Timing whole processes, and peers that may have to be cut short."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ from typing import Any
 from benchmarks.measure import timed
 
 RARELEARN = [sys.executable, "-m", "rarelearn"]
+# A call, ours or a peer's, is repeated this often, or for this many seconds. The least time counts.
+MOST_RUNS, PATIENCE = 15, 0.5
 
 
 def seconds_of(command: list[Any], limit: float | None = None, most: int = 1) -> float:
@@ -21,7 +25,7 @@ def seconds_of(command: list[Any], limit: float | None = None, most: int = 1) ->
         subprocess.run(list(map(str, command)), check=True, capture_output=True, timeout=limit)
 
     try:
-        return timed(run, patience=2.0 * most, most=most)[0]
+        return timed(run, patience=1.5 * most, most=most)[0]
     except subprocess.TimeoutExpired as expired:
         return expired.timeout
 
@@ -42,8 +46,8 @@ def peer_seconds(action: Callable[[], Any], limit: float) -> float:
 
     def run() -> None:
         try:
-            for _ in range(3):
-                sender.send(timed(action, most=1)[0])
+            for _ in range(MOST_RUNS):
+                sender.send(timeit.timeit(action, setup=gc.enable, number=1))
         except Exception:
             sender.send(float("nan"))
         os._exit(0)
@@ -51,7 +55,7 @@ def peer_seconds(action: Callable[[], Any], limit: float) -> float:
     child = context.Process(target=run)
     child.start()
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 0.5 and receiver.poll(limit + 0.1):
+    while len(times) < MOST_RUNS and sum(times) < PATIENCE and receiver.poll(limit + 0.1):
         times.append(receiver.recv())
     child.kill()
     child.join()

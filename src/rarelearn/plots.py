@@ -49,10 +49,8 @@ def plot_ball_partition(model: Any, X: Any, ax: Any = None) -> Any:
 def plot_clusters(model: Any, X: Any, ax: Any = None) -> Any:
     """The parts of a PartitionKNN, or the clusters of multi-set boosting or DBSCAN-SMOTE."""
     labels = _working(model, "parts_" if hasattr(model, "parts_") else "clusters_")
-    plane, ax = (
-        _project(X, None if hasattr(model, "pool_") else len(labels)),
-        _axes(ax, "Parts and clusters"),
-    )
+    plane = _project(X, None if hasattr(model, "pool_") else len(labels))
+    ax = _axes(ax, "Parts and clusters")
     if hasattr(model, "pool_"):
         pooled, labels = labels, np.full(len(plane), -1)
         labels[model.pool_] = pooled

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 
@@ -59,3 +61,12 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
 def test_a_missing_extra_says_what_to_install():
     with pytest.raises(MissingExtraError, match=r"\[excel\]"):
         import_extra("no_such_module", "excel", "Reading")
+
+
+def test_scipy_still_imports_after_a_start_without_it():
+    code = (
+        "import sys; from rarelearn.runtime.kernels import start_without_scipy;"
+        "start_without_scipy(); assert 'scipy.linalg' not in sys.modules; import scipy.spatial"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,7 +1,11 @@
 """Fitting the members on each fold, for their out-of-fold scores, and on all the rows, to keep."""
 
 import itertools
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -49,19 +53,18 @@ def fit_members(
                 announce("Fitting", next(steps), n_steps)
         return fitted
 
-    def run(number: int) -> list[list[Scorer]] | HeldOut:
-        if number < 0:
-            return fit_all(None, data.seed)
+    def test_fold(number: int) -> HeldOut:
         train, test = folds[number]
         scorers = fit_all(train, data.seed + 1 + number)
         part = replace(data, n_threads=threads_each)
         return _score_fold(scorers, tasks, part, test, number, KEPT_PER_CLASS // len(folds))
 
     announce("Fitting", 0, n_steps)
-    final, *scored = thread_map(run, range(-1, len(folds)), data.n_threads)
+    jobs: list[Callable[[], Any]] = [partial(fit_all, None, data.seed)]
+    jobs += [partial(test_fold, number) for number in range(len(folds))]
+    final, *scored = thread_map(operator.call, jobs, data.n_threads)
     fields = zip(*(vars(part).values() for part in scored), strict=True)
-    held = HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
-    return final, is_rare, held  # type: ignore[return-value]
+    return final, is_rare, HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
 
 
 def _score_fold(

@@ -1,6 +1,5 @@
 """RareClassifier's `cv` and `gap`, turned into folds."""
 
-import datetime as dt
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -11,6 +10,7 @@ from rarelearn.estimator import without_weightless_rows
 from rarelearn.geometry.sampling import positions_in
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import check_integer, check_number, require
+from rarelearn.tables.values import duration_as_seconds
 from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Fold
 
@@ -19,8 +19,7 @@ _AMPLE_ROWS = 10_000
 
 
 def gap_in_time_units(gap: Any) -> float:
-    if isinstance(gap, dt.timedelta | np.timedelta64):
-        gap = float(np.timedelta64(gap) / np.timedelta64(1, "s"))
+    gap = duration_as_seconds(gap)
     check_number("gap", gap, 0)
     return float(gap)
 
@@ -29,11 +28,9 @@ def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Data
     """The rows that have weight, and folds of them."""
     splitter = replace(data.splitter, gap=gap_in_time_units(gap))
     if isinstance(cv, str) and cv == "time":
-        in_order = np.arange(len(data.y), dtype=float)
-        cv, splitter = (
-            None,
-            replace(splitter, time=in_order if splitter.time is None else splitter.time),
-        )
+        cv = None
+        if splitter.time is None:
+            splitter = replace(splitter, time=np.arange(len(data.y), dtype=float))
     require(
         not splitter.gap or splitter.time is not None,
         'gap needs a time order: pass time, or cv="time".',
@@ -52,15 +49,11 @@ def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Data
     scored = np.concatenate([[], *(data.y[test] for _, test in folds)])
     rarest, count = counts.argmin(), int(counts.min())
     structured = splitter.groups is not None or splitter.time is not None or given is not None
+    remedy = " in these folds. Its rows must span several groups or times."
     require(
         len(np.unique(scored)) > 1,
-        f"Class {classes.tolist()[rarest]!r} has {count} row{'s' * (count > 1)}, "
-        "too few to both learn from and test on"
-        + (
-            " in these folds. Its rows must span several groups or times."
-            if structured
-            else ". Add more."
-        ),
+        f"Class {classes.tolist()[rarest]!r} has {count} row{'s' * (count > 1)}, too few to both "
+        f"learn from and test on{remedy if structured else '. Add more.'}",
     )
     return data, folds
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from rarelearn.boosting.rows import TRAINS, Draw, Rows, Sample
 from rarelearn.runtime.arrays import Bools, Singles
-from rarelearn.runtime.kernels import inner_kernel, mix, vector_kernel
+from rarelearn.runtime.draws import mix
+from rarelearn.runtime.kernels import inner_kernel, vector_kernel
 from rarelearn.runtime.threads import checkpoint
 from rarelearn.trees.ensemble import Trees
 from rarelearn.trees.growing import Grower, grow_tree

@@ -8,7 +8,8 @@ import numpy as np
 
 from rarelearn.boosting.rows import Shard
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Singles
-from rarelearn.runtime.kernels import kernel, mix
+from rarelearn.runtime.draws import mix
+from rarelearn.runtime.kernels import kernel
 
 # chance = exp(level + SLOPE × wrongness), between exp(floor) and 1. Wrongness is the log-odds of
 # the class that the row is not in. A slope of 1 would follow the gradient; less allows for scores

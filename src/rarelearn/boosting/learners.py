@@ -11,7 +11,7 @@ from rarelearn.geometry.space import MetricSpace, fit_space
 from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles
 from rarelearn.task import Task
 from rarelearn.trees.binning import MAX_BINS, Features, fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 from rarelearn.trees.ensemble import TreeEnsemble, Trees
 from rarelearn.trees.growing import Grower, TreeSettings, grow_tree
 
@@ -33,7 +33,7 @@ class TreeLearner:
 
     @staticmethod
     def for_task(task: Task, depth: int) -> "TreeLearner":
-        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        folds = folds_of(task)
         features = fit_features(task, MAX_BINS, folds)
         bins = features.binning.transform(task.X, task.n_threads, folds)
         return TreeLearner(features, bins, task.y, depth, task.n_threads)

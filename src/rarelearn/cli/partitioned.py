@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from rarelearn.cli.files import note_unlabelled, read_options
+from rarelearn.cli.summary import Summary
 from rarelearn.evaluation.hazards import Inspection
-from rarelearn.runtime.errors import import_extra, require
+from rarelearn.runtime.errors import InputError, import_extra
 from rarelearn.tables.encoding import Encoding, fit_encoding
 from rarelearn.tables.files.labelled import classes_of, conform
 from rarelearn.tables.files.options import Cells, ReadOptions
@@ -78,12 +79,11 @@ class PartitionedFiles:
 
 def open_files(
     client: Any, arguments: Namespace, files: list[Path]
-) -> tuple[PartitionedFiles, list[str]]:
-    """Also notes for the user."""
+) -> tuple[PartitionedFiles, Summary]:
     options = read_options(arguments)
     head = next((cells for cells in stream_cells(files, options) if cells.frame.height), None)
-    require(head, f"{arguments.data} has no rows of data.")
-    assert head is not None
+    if head is None:
+        raise InputError(f"{arguments.data} has no rows of data.")
     (target,) = match_columns([arguments.target], head)
     paths = [path.resolve() for path in files]
     counts: Counter[str | None] = sum(
@@ -114,16 +114,12 @@ def open_files(
     columns = tuple(
         replace(column, categories=()) for column in encoding.columns if column.name not in ids
     )
-    notes = [
-        f"{n_labelled:,} rows in {len(files):,} files.",
-        *(f"Left out {name!r}: it looks like an id." for name in ids),
-    ]
+    notes = [f"Left out {name!r}: it looks like an id." for name in ids]
     notes.append(
         "Tested on a random share: on a cluster, copies, related rows and time are not looked for."
     )
-    return PartitionedFiles(
-        options, target, Encoding(columns, True), style, spellings, labels
-    ), notes
+    source = PartitionedFiles(options, target, Encoding(columns, True), style, spellings, labels)
+    return source, Summary(f"{n_labelled:,} rows in {len(files):,} files.", notes)
 
 
 def _labelled_batches(

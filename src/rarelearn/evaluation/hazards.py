@@ -1,12 +1,13 @@
 """What could make a model look better than it is: ids, copies, relatives, time and leaks."""
 
-import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from rarelearn.evaluation.names import Name
 from rarelearn.geometry.sampling import at_most
 from rarelearn.geometry.space import fit_space
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
@@ -15,52 +16,6 @@ from rarelearn.task import Task
 from rarelearn.trees.categories import slots_of
 from rarelearn.validation.metrics import Ranking
 
-_ID_WORDS = {
-    "id",
-    "uuid",
-    "guid",
-    "key",
-    "index",
-    "idx",
-    "rowid",
-    "rownames",
-    "unnamed",
-    "ref",
-    "serial",
-}
-_ENTITY_WORDS = {
-    "customer",
-    "cust",
-    "client",
-    "user",
-    "account",
-    "acct",
-    "patient",
-    "subject",
-    "person",
-}
-_ENTITY_WORDS |= {
-    "member",
-    "card",
-    "device",
-    "household",
-    "policy",
-    "borrower",
-    "student",
-    "employee",
-}
-_TIME_WORDS = {
-    "time",
-    "timestamp",
-    "date",
-    "datetime",
-    "dt",
-    "step",
-    "day",
-    "week",
-    "month",
-    "year",
-}
 _LEAST_ROWS, _LEAST_GROUPS = 30, 20
 _SAMPLE_ROWS, _SAMPLE_PAIRS = 20_000, 500
 _LEAK_AUC = 0.98
@@ -92,6 +47,12 @@ class Inspection:
             return []
         return [at for at in self._discrete_columns if self._names_rows(at)]
 
+    def without_ids(self, protected: Collection[str] = ()) -> list[int]:
+        """The other columns; or all of them, if none would be left."""
+        names = self.encoding.names
+        ids = {at for at in self.id_columns if names[at] not in protected}
+        return [at for at in range(len(names)) if at not in ids or len(ids) == len(names)]
+
     def copies(self, columns: list[int]) -> Copies:
         _, sets = np.unique(_hash_rows(self.X, columns), return_inverse=True)
         is_repeat = ~pl.Series(2 * sets + self.y).is_first_distinct().to_numpy()
@@ -99,12 +60,9 @@ class Inspection:
         n_conflicting = int(((rare_share > 0) & (rare_share < 1))[sets].sum())
         of_rare, of_common = is_repeat[self.y].mean(), is_repeat[~self.y].mean()
         # Chance: how often the distinct rare rows would meet if each column were shuffled apart.
-        distinct = np.random.default_rng(0).permuted(
-            self.X[self.y & ~is_repeat][:, columns], axis=0
-        )
-        by_chance = 1 - len(np.unique(_hash_rows(distinct, list(range(len(columns)))))) / len(
-            distinct
-        )
+        distinct = self.X[self.y & ~is_repeat][:, columns]
+        shuffled = np.random.default_rng(0).permuted(distinct, axis=0)
+        by_chance = 1 - len(np.unique(_hash_rows(shuffled, range(len(columns))))) / len(distinct)
         beyond_chance = bool(of_rare > 0.02 + 4 * by_chance and len(distinct) >= 5)
         inflate_rare = beyond_chance and of_rare > 0.1 + 2 * of_common
         return Copies(sets, is_repeat, n_conflicting, beyond_chance, bool(inflate_rare))
@@ -113,13 +71,12 @@ class Inspection:
         """A column whose repeated values mark related rows, such as one customer's."""
         found = []
         for at in (at for at in self._discrete_columns if at in columns):
-            words = self._words(at)
-            n_values = len(np.unique(self._sample[:, at]))
+            name, n_values = self._names[at], len(np.unique(self._sample[:, at]))
             if n_values < _LEAST_GROUPS:
                 continue
             # A bare "device" with few values is a kind of device, not one.
-            is_bare_name = len(words) == 1 and n_values > len(self._sample) / 30
-            is_entity = bool(words & _ENTITY_WORDS) and (self._is_called_id(at) or is_bare_name)
+            is_bare_name = len(name.words) == 1 and n_values > len(self._sample) / 30
+            is_entity = name.is_entity and (name.is_id or is_bare_name)
             first, second = self._pairs_sharing(at)
             if len(first) < _LEAST_GROUPS:
                 continue
@@ -132,7 +89,7 @@ class Inspection:
             if clumped or is_label:
                 others = [column for column in columns if column != at]
                 nearness = self._nearness(first, second, others) if others else 1.0
-                if (clumped and self._is_called_id(at)) or (nearness < 0.25 and len(others) > 1):
+                if (clumped and name.is_id) or (nearness < 0.25 and len(others) > 1):
                     found.append((not is_label, nearness, at))
         return min(found)[-1] if found else None
 
@@ -140,19 +97,13 @@ class Inspection:
         """When each row happened: a date, or a sorted number that is named like one."""
         found = []
         for at in columns:
-            words, is_date = self._words(at), self.encoding.columns[at].kind == "date"
-            is_named = bool(words & _TIME_WORDS) and not self.encoding.n_categories[at]
-            if (is_date or is_named) and not words & {
-                "birth",
-                "birthday",
-                "birthdate",
-                "dob",
-                "born",
-            }:
+            name, is_date = self._names[at], self.encoding.columns[at].kind == "date"
+            is_named = name.is_time and not self.encoding.n_categories[at]
+            if (is_date or is_named) and not name.is_birth:
                 steps = np.diff(self.X[:, at])
                 is_sorted = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.999
                 is_usable = not np.isnan(steps).any() and len(np.unique(self._sample[:, at])) >= 5
-                if is_usable and (is_date or is_sorted or "timestamp" in words):
+                if is_usable and (is_date or is_sorted or "timestamp" in name.words):
                     found.append((not is_sorted, not is_date, at))
         return min(found)[-1] if found else None
 
@@ -165,7 +116,11 @@ class Inspection:
 
     def is_label(self, at: int) -> bool:
         """Whether the column's values are names, not amounts."""
-        return bool(self.encoding.n_categories[at]) or self._is_called_id(at)
+        return bool(self.encoding.n_categories[at]) or self._names[at].is_id
+
+    @cached_property
+    def _names(self) -> list[Name]:
+        return [Name(text) for text in self.encoding.names]
 
     @cached_property
     def _sample(self) -> Matrix:
@@ -177,29 +132,13 @@ class Inspection:
         kinds = [column.kind for column in self.encoding.columns]
         return [at for at, kind in enumerate(kinds) if whole[at] and kind in ("number", "category")]
 
-    def _words(self, at: int) -> set[str]:
-        return {
-            word.lower()
-            for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", self.encoding.names[at])
-        }
-
-    def _is_called_id(self, at: int) -> bool:
-        words = self._words(at)
-        numbered = (
-            words & _ENTITY_WORDS
-            and words & {"no", "nr", "num", "number", "code"}
-            and "of" not in words
-        )
-        joined = any(word.removesuffix("id") in _ENTITY_WORDS for word in words - _ENTITY_WORDS)
-        return bool(words & _ID_WORDS or numbered or joined)
-
     def _names_rows(self, at: int) -> bool:
         # Judged on the common rows, as rare ones may have been copied with their ids.
         for values, least in ((self._sample[:, at], 0.5), (self.X[~self.y, at], 0.95)):
             distinct = np.unique(values[~np.isnan(values)])
             if len(distinct) < least * len(values):
                 return False
-        counts_rows = np.ptp(distinct) < 1.05 * len(self.y) and not self._words(at) & _TIME_WORDS
+        counts_rows = np.ptp(distinct) < 1.05 * len(self.y) and not self._names[at].is_time
         return self.is_label(at) or bool(counts_rows)
 
     def _pairs_sharing(self, at: int) -> tuple[Ints, Ints]:
@@ -242,5 +181,5 @@ class Inspection:
         return float(max(max(area, 1 - area) for area in areas))
 
 
-def _hash_rows(X: Matrix, columns: list[int]) -> Array:
+def _hash_rows(X: Matrix, columns: Iterable[int]) -> Array:
     return pl.DataFrame({str(at): X[:, at] for at in columns}).hash_rows().to_numpy()

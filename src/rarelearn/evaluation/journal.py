@@ -25,10 +25,8 @@ class Journal:
         for line in text.splitlines()[1:]:
             try:
                 key, trial = json.loads(line)
-            except (
-                ValueError,
-                TypeError,
-            ):  # Cut short by the interruption; it is simply run again.
+            except (ValueError, TypeError):
+                # Cut short by the interruption, so it is run again.
                 continue
             if "error" not in trial:  # Its cause may have been put right since.
                 self.trials[key] = trial

@@ -29,9 +29,8 @@ def take_precautions(
 ) -> Precautions:
     """`protected` columns stay whatever they look like, and what is `given` is not looked for."""
     names = seen.encoding.names
-    ids = [at for at in seen.id_columns if names[at] not in protected]
-    ids = ids if len(ids) < len(names) else []
-    columns = [at for at in range(len(names)) if at not in ids]
+    columns = seen.without_ids(protected)
+    ids = sorted(set(seen.id_columns) - set(columns))
     plan = Precautions(columns, np.ones(len(seen.y), dtype=bool), given.groups, given.time)
     plan.notes += [f"Left out {names[at]!r}: it looks like an id." for at in ids]
     if not plain_folds:

@@ -88,9 +88,7 @@ def profile(
     counts = np.bincount(codes)
     positive = positive_position(classes, counts, pos_label)
     seen, names = Inspection(encoding, matrix, codes == positive), encoding.names
-    columns = [at for at in range(len(names)) if at not in seen.id_columns] or list(
-        range(len(names))
-    )
+    columns = seen.without_ids()
     kept = matrix if len(columns) == len(names) else matrix[:, columns]
     points = fit_space(kept, encoding.n_categories[columns], n_threads).transform(kept, n_threads)
     rare = np.flatnonzero(seen.y)
@@ -99,11 +97,8 @@ def profile(
     )
     clusters = cluster_rows(points[rare], _SETTINGS, rng, n_threads)
     sizes = np.unique(clusters[clusters != UNCLUSTERED], return_counts=True)[1]
-    copies, group, time = (
-        seen.copies(columns),
-        seen.group_column(columns),
-        seen.time_column(columns),
-    )
+    copies = seen.copies(columns)
+    group, time = seen.group_column(columns), seen.time_column(columns)
     return Profile(
         class_counts=dict(zip(classes.tolist(), counts.tolist(), strict=True)),
         positive=classes.tolist()[positive],

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Floats, Int32s, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Array, Floats, Int32s, Ints, Matrix, Singles, flat_view
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.kernels import flat_view, kernel
+from rarelearn.runtime.kernels import kernel
 from rarelearn.runtime.threads import map_blocks
 
 # More categories than this get random corners of a cube of this many axes, which are all about

@@ -11,7 +11,7 @@ from rarelearn.runtime.errors import require
 from rarelearn.samplers.dbscan_smote import DBSCANSMOTESteps
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import MAX_BINS, fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 
 
 class DBSCANSMOTEClassifier(DBSCANSMOTESteps, Method):
@@ -34,7 +34,7 @@ class DBSCANSMOTEClassifier(DBSCANSMOTESteps, Method):
         result = self._resample(task, classes, self.sampling_strategy, masks=True)
         sources = result.sources()
         # A synthetic row shares its source's fold, or it would leak that row's label to the rates.
-        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        folds = folds_of(task)
         features = fit_features(task, MAX_BINS, folds)
         kept = np.flatnonzero(result.working["feature_mask"][features.binning.columns])
         features = features.select(kept) if len(kept) else features

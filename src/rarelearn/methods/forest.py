@@ -10,7 +10,7 @@ from rarelearn.runtime.errors import check_integer, check_number
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import MAX_BINS, fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 from rarelearn.trees.forest import Forest, Nodes
 from rarelearn.trees.random_trees import grow_random_tree
 
@@ -58,7 +58,7 @@ class ForestClassifier(Method):
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
-        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        folds = folds_of(task)
         features = fit_features(task, MAX_BINS, folds)
         bins = features.binning.transform(task.X, task.n_threads, folds)
         n_tries = min(_MAX_TRIES, max(1, round(self.max_features * len(bins))))

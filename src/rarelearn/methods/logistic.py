@@ -11,7 +11,7 @@ from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
 from rarelearn.runtime.arrays import Bools, Floats, Singles
 from rarelearn.runtime.errors import check_integer, check_number, require
 from rarelearn.task import Fit, Task
-from rarelearn.trees.categories import assign_folds, category_rates, slots_of
+from rarelearn.trees.categories import category_rates, folds_of, slots_of
 from rarelearn.validation.logistic import fit_logistic
 
 _MAX_ROWS = 10_000
@@ -135,7 +135,7 @@ def _place_rows(task: Task) -> _Rows:
     """A bounded sample in the metric space. A column of many categories becomes their rare rate."""
     task = task.with_unit_weights()
     rows, weight = task.thinning(_MAX_ROWS, task.rng(2))
-    folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+    folds = folds_of(task)
     rates = {
         column: category_rates(
             task.X[:, column], task.n_categories[column], task.y, task.weights(), folds

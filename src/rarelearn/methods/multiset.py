@@ -25,7 +25,7 @@ from rarelearn.runtime.errors import check_choice, check_integer, check_number
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 from rarelearn.trees.ensemble import MAX_DEPTH, TreeEnsemble
 from rarelearn.trees.growing import Grower, TreeSettings
 
@@ -131,7 +131,7 @@ class MultiSetBoostClassifier(Method):
         if task.weight is not None:  # Within each class, so that subsets stay balanced.
             means = np.bincount(task.y, task.weight) / np.bincount(task.y)
             task = replace(task, weight=task.weight / means[task.y.astype(int)])
-        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        folds = folds_of(task)
         features = fit_features(task, _MAX_BINS, folds)
         one_shard = make_shards(
             features.binning, task.X, task.y, folds, task.weight, task.n_threads, 0, len(task.y)

@@ -24,7 +24,7 @@ from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import is_dask_frame
 from rarelearn.task import Fit, Task
 from rarelearn.trees.binning import MAX_BINS, Features, fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 from rarelearn.trees.ensemble import MAX_DEPTH, TreeEnsemble
 from rarelearn.trees.growing import Grower, TreeSettings
 
@@ -152,7 +152,7 @@ class RareBoostClassifier(Method):
 
     def _assign_folds(self, task: Task) -> tuple[Bytes, Ints | None]:
         """Fold 0 is held out. Also which of those rows only keep the others apart from training."""
-        folds = assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+        folds = folds_of(task)
         if not self._holds_out(task.n_rare):
             return folds, None
         held, waiting = task.splitter.holdout(task.y, HELD_SHARE, task.seed)

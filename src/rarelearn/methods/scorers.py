@@ -7,7 +7,7 @@ import numpy as np
 from rarelearn.geometry.distances import closest, gaussian_sums
 from rarelearn.geometry.neighbours import nearest
 from rarelearn.geometry.space import MetricSpace
-from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles, is_moderate
+from rarelearn.runtime.arrays import Floats, Ints, Matrix, Singles, is_moderate, rows_by_label
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks, thread_map
 
@@ -96,8 +96,6 @@ class PartitionVote:
 
     def _search_parts(self, queries: Singles, n_threads: int) -> tuple[Ints, Singles]:
         parts = closest(queries, self.centroids, n_threads)
-        order = np.argsort(parts, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
         width = min(self.k, np.diff(self.starts).max())
         found = np.zeros((len(queries), width), dtype=np.int64)
         distances = np.full((len(queries), width), np.inf, dtype=np.float32)
@@ -109,7 +107,7 @@ class PartitionVote:
             near, lengths = nearest(queries[rows], self.points[start:stop], self.k, threads)
             found[rows, : near.shape[1]], distances[rows, : near.shape[1]] = near + start, lengths
 
-        thread_map(search, groups, n_threads if len(queries) > 1000 else 1)
+        thread_map(search, rows_by_label(parts), n_threads if len(queries) > 1000 else 1)
         return found, distances
 
     def check(self, n_categories: Ints) -> None:

@@ -37,10 +37,9 @@ class Sheet:
         cells = self.cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         pads = [str.rjust if numeric else str.ljust for numeric in self.is_numeric()]
+        padded = (zip(pads, row, widths, strict=True) for row in cells)
         lines = [
-            "  "
-            + "  ".join(pad(*pair) for pad, *pair in zip(pads, row, widths, strict=True)).rstrip()  # type: ignore[arg-type]
-            for row in cells
+            "".join(f"  {pad(cell, width)}" for pad, cell, width in row).rstrip() for row in padded
         ]
         return "\n".join([printable(self.title), *lines, *filter(None, [printable(self.note)])])
 

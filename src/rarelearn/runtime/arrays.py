@@ -30,3 +30,17 @@ def is_moderate(*arrays: Array) -> bool:
 def sigmoid(logits: Array) -> Floats:
     # Not SciPy's expit: importing it would add a third to the start of `rarelearn predict`.
     return 1.0 / (1.0 + np.exp(-np.maximum(logits, -700.0, dtype=np.float64)))
+
+
+def flat_view(X: Matrix) -> tuple[Array, int, int]:
+    """A matrix as read-only cells with row and column steps, so all layouts compile alike."""
+    X = X if X.flags.forc else np.ascontiguousarray(X)
+    cells = X.ravel(order="K")
+    cells.flags.writeable = False
+    return (cells, X.shape[1], 1) if X.flags.c_contiguous else (cells, 1, X.shape[0])
+
+
+def rows_by_label(labels: Ints) -> list[Ints]:
+    """The rows of each label that occurs, in order."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []

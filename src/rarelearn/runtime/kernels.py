@@ -1,11 +1,11 @@
 """How hot loops are compiled: serial, free of the interpreter lock, and cached on disk."""
 
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import event
 
 # Reordering and fusing arithmetic lets loops vectorise. Full fastmath would also assume no NaN.
@@ -35,19 +35,23 @@ def inner_vector_kernel(function: Callable[..., Any]) -> Any:
     return inner_kernel(function, fastmath=_VECTOR_MATH)
 
 
-@inner_kernel
-def mix(key: int, position: int) -> np.uint64:
-    """SplitMix64: random bits that depend on a key and a position, never on the thread."""
-    bits = np.uint64(key) + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+def start_without_scipy() -> None:
+    """Spare a short process a fifth of its time. Only for one that runs no one else's kernels.
+
+    On its first call Numba imports SciPy's linear algebra, if it can, for functions that no kernel
+    here uses. For this one call it cannot.
+    """
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            _do_nothing()
+        finally:
+            del sys.modules["scipy.linalg"]
 
 
-@inner_kernel
-def uniform(key: int, position: int) -> float:
-    """A draw from [0, 1)."""
-    return np.int64(mix(key, position) >> np.uint64(11)) * 2.0**-53
+@kernel
+def _do_nothing() -> None:
+    pass
 
 
 class _CompileNotice(event.Listener):
@@ -57,7 +61,7 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, compilation: event.Event) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("rarelearn."):
+        if not self.said and module.startswith("rarelearn.") and module != __name__:
             self.said = True
             logging.getLogger("rarelearn").warning(
                 "rarelearn is compiling its kernels for this machine; later runs reuse them."
@@ -68,11 +72,3 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())
-
-
-def flat_view(X: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """A matrix as read-only cells with row and column steps, so all layouts compile alike."""
-    X = X if X.flags.forc else np.ascontiguousarray(X)
-    cells = X.ravel(order="K")
-    cells.flags.writeable = False
-    return (cells, X.shape[1], 1) if X.flags.c_contiguous else (cells, 1, X.shape[0])

@@ -9,7 +9,7 @@ from rarelearn.geometry.kmeans import centroids
 from rarelearn.geometry.linkage import UNCLUSTERED, density_radii, multi_density_dbscan
 from rarelearn.geometry.row_types import BORDER, NOISE, SAFE, type_rows
 from rarelearn.geometry.sampling import at_most
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles, rows_by_label
 from rarelearn.samplers.synthesis import Plan, plan_rows, spread_evenly
 
 
@@ -57,7 +57,7 @@ class Structure:
         shares = rates.ravel()[self.rate_places(seeds)]
         counts = spread_evenly(total, shares if shares.any() else shares + 1, rng)
         plans = []
-        for members in _groups(self.clusters[seeds]):
+        for members in rows_by_label(self.clusters[seeds]):
             points = self.points[seeds[members]]
             plan = plan_rows(
                 points, counts[members], settings.k, settings.sample_size, rng, n_threads
@@ -73,7 +73,7 @@ class Structure:
         merges = ~self.y & (self.clusters != UNCLUSTERED)
         stays = self.y | ~(merges | (self.types == NOISE))
         members = np.flatnonzero(merges)
-        groups = [members[group] for group in _groups(self.clusters[members])]
+        groups = [members[group] for group in rows_by_label(self.clusters[members])]
         if np.count_nonzero(stays & ~self.y) + len(groups) < at_least:
             stays, groups = np.ones(len(X), dtype=bool), []
         means, medoids = np.empty((len(groups), X.shape[1])), np.empty(len(groups), dtype=np.int64)
@@ -109,8 +109,3 @@ def cluster_rows(
     radii = density_radii(sample, settings.k, settings.n_densities, rng, n_threads)
     labels = multi_density_dbscan(sample, radii, settings.min_points, n_threads)
     return labels if len(sample) == len(points) else labels[closest(points, sample, n_threads)]
-
-
-def _groups(labels: Ints) -> list[Ints]:
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []

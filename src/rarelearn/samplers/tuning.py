@@ -12,7 +12,7 @@ from rarelearn.samplers.structure import Settings, Structure
 from rarelearn.samplers.swarm import swarm
 from rarelearn.task import Task
 from rarelearn.trees.binning import fit_features
-from rarelearn.trees.categories import assign_folds
+from rarelearn.trees.categories import folds_of
 from rarelearn.validation.metrics import Ranking, confusion
 
 _N_FOLDS, _MAX_BINS = 3, 31
@@ -135,7 +135,7 @@ def _make_fold(
     sources, n_old = result.sources(), len(kept) + len(medoids)
     counts = np.r_[stands_for[train][sources[:n_old]], np.ones(len(bank.seeds))]
     n_other, n_own = np.bincount(inner.y[sources[:n_old]], counts[:n_old])
-    folds = assign_folds(len(train), inner.splitter.groups, rng)
+    folds = folds_of(inner)
     features = fit_features(inner, _MAX_BINS, folds)
     if len(features.n_bins) > _MAX_FEATURES:
         features = features.select(

@@ -17,6 +17,7 @@ from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.storage.archive import NewerFileError, read_archive, write_archive
 from rarelearn.storage.parts import flatten, rebuild
+from rarelearn.tables.files.styles import STYLES
 
 _ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
 _ESTIMATORS["RareClassifier"] = "auto.classifier"
@@ -109,17 +110,14 @@ def _check(saved: SavedModel) -> None:
     require(matched and given.tolist() == names, "its column names do not match")
     if saved.estimator == "RareClassifier":
         shares = attributes.get("feature_importances_")
-        matched = isinstance(shares, np.ndarray) and shares.dtype == float
-        require(
-            matched and np.shape(attributes["feature_importances_"]) == (count,),
-            "its importances do not match",
+        matched = isinstance(shares, np.ndarray) and (shares.dtype, shares.shape) == (
+            float,
+            (count,),
         )
-    choices = [("decimal", "."), ("decimal", ","), ("dates", "day-first"), ("dates", "month-first")]
+        require(matched, "its importances do not match")
     style = saved.file_style
-    require(
-        isinstance(style, dict) and all(item in choices for item in style.items()),
-        "its style is unknown",
-    )
+    known = isinstance(style, dict) and all(style[name] in STYLES.get(name, ()) for name in style)
+    require(known, "its style is unknown")
 
 
 @contextmanager

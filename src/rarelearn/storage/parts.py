@@ -1,6 +1,5 @@
 """Fitted state to JSON and arrays, and back. Only the types listed here are ever built."""
 
-import datetime as dt
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
@@ -11,6 +10,7 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Int32s, Ints, Singles
 from rarelearn.runtime.errors import InputError, require
+from rarelearn.tables.values import duration_as_seconds
 from rarelearn.task import Scorer
 
 # Name in the file, which is the class's name: its module. A file supplies keys, never modules.
@@ -55,8 +55,7 @@ def flatten(value: Any, arrays: list[Array]) -> Any:
     name = type(value).__name__
     if name in _PARTS and type(value) is _part(name)[0]:
         return {name: {field: flatten(getattr(value, field), arrays) for field in _part(name)[1]}}
-    if isinstance(value, dt.timedelta | np.timedelta64):
-        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    value = duration_as_seconds(value)
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):

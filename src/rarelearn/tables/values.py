@@ -18,20 +18,9 @@ CERTAIN_GAP_WORDS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 # In a column of numbers or dates, so do these. In text they can be real: NA is Namibia.
-GAP_WORDS = CERTAIN_GAP_WORDS | {
-    "na",
-    "nat",
-    "n.a.",
-    "none",
-    "nil",
-    "missing",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-}
-_TRUTHS = {"true": 1.0, "false": 0.0}
+GAP_WORDS = CERTAIN_GAP_WORDS | {"na", "nat", "n.a.", "none", "nil", "missing"}
+GAP_WORDS |= {"-", "--", "–", "—", "."}
+TRUTHS = {"true": True, "false": False}
 _NUMERAL = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _DECIMAL = re.compile(r"[+-]?\d+[.,]\d+")
 _WHOLE_NUMBER = re.compile(r"0*([1-9]\d*|0)(\.0*)?")
@@ -77,12 +66,19 @@ def to_number(value: Any, kind: Kind, name: str) -> float:
             return _seconds(value)
         if isinstance(value, dt.timedelta):
             return value.total_seconds()
-        return float(_TRUTHS.get(value.strip().lower(), value) if isinstance(value, str) else value)
+        return float(TRUTHS.get(value.strip().lower(), value) if isinstance(value, str) else value)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Column {name!r} held a {kind} in each row when the model was fitted, "
             f"but here it has {value!r}. Correct or empty that cell."
         ) from error
+
+
+def duration_as_seconds(value: Any) -> Any:
+    """Any other value stays as it is."""
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    return value
 
 
 def loose_spelling(text: str) -> str:

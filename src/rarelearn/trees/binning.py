@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Int32s, Ints, Matrix
+from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Int32s, Ints, Matrix, flat_view
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.kernels import flat_view, kernel
+from rarelearn.runtime.kernels import kernel
 from rarelearn.runtime.threads import map_blocks, thread_map
 from rarelearn.task import Task
 from rarelearn.trees.categories import N_FOLDS, category_rates, is_well_known, slots_of

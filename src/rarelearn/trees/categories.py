@@ -4,6 +4,7 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bytes, Floats, Ints
 from rarelearn.runtime.kernels import kernel
+from rarelearn.task import Task
 
 # A training row's rate comes from the other folds, or a tree would read its label back from it.
 # Fold 0 stands for new rows: they count towards no rate, and take the rate from all the folds.
@@ -18,6 +19,10 @@ def assign_folds(n_rows: int, groups: Ints | None, rng: np.random.Generator) -> 
     count = n_rows if groups is None else groups.max() + 1
     folds = rng.integers(1, N_FOLDS + 1, count, dtype=np.uint8)
     return folds if groups is None else folds[groups]
+
+
+def folds_of(task: Task) -> Bytes:
+    return assign_folds(len(task.y), task.splitter.groups, task.rng(1))
 
 
 def slots_of(codes: Array) -> Ints:

@@ -16,7 +16,8 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Bytes, Singles
 from rarelearn.runtime.atomics import atomic_add, atomic_raise, atomic_read
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, mix, uniform
+from rarelearn.runtime.draws import mix, uniform
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel
 from rarelearn.runtime.threads import shared_pool
 from rarelearn.trees.binning import Features
 from rarelearn.trees.bundles import RAISED, bundle, plan_bundles

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, uniform
+from rarelearn.runtime.draws import uniform
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel
 
 # Bundles are summed this many at a time, which shares the loads of each row.
 GROUP = 4

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rarelearn.runtime.arrays import Bools, Bytes, Floats, Int32s, Singles
-from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel, uniform
+from rarelearn.runtime.draws import uniform
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel
 from rarelearn.trees.ensemble import is_inside
 from rarelearn.trees.forest import Nodes
 

@@ -2,9 +2,8 @@ from argparse import Namespace
 from dataclasses import replace
 
 from rarelearn.cli.files import note_unlabelled, read_options
-from rarelearn.cli.models import with_asked_goal
+from rarelearn.cli.models import start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
-from rarelearn.cli.startup import start_kernels
 from rarelearn.evaluation.verdict import Truth, judge_own
 from rarelearn.runtime.errors import require
 from rarelearn.storage.model_file import read_model
@@ -15,7 +14,7 @@ from rarelearn.tables.files.reading import find_files, match_columns, read_cells
 def run(arguments: Namespace) -> None:
     files, options = find_files(arguments.data), read_options(arguments)
     check_outputs([arguments.report], [arguments.model, *files])
-    saved, n_threads = read_model(arguments.model), start_kernels(arguments.jobs)
+    saved, n_threads = read_model(arguments.model), start_scoring(arguments)
     model = with_asked_goal(saved.model, arguments)
     target = arguments.target or saved.attributes.get("target_name_")
     require(isinstance(target, str), "This model does not know its target's name. Pass --target.")

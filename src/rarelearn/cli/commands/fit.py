@@ -12,16 +12,17 @@ from rarelearn.cli.console import progress_bar
 from rarelearn.cli.files import read_training_table, split_names
 from rarelearn.cli.partitioned import open_files
 from rarelearn.cli.paths import check_outputs
+from rarelearn.cli.summary import Summary
 from rarelearn.evaluation.evaluating import evaluate
 from rarelearn.evaluation.hazards import Inspection
 from rarelearn.evaluation.precautions import Precautions, take_precautions
 from rarelearn.evaluation.profiling import profile
 from rarelearn.report.page import write_text
-from rarelearn.report.sheets import percent, printable
+from rarelearn.report.sheets import percent
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.storage.model_file import save
-from rarelearn.tables.encoding import Encoding, fit_encoding
+from rarelearn.tables.encoding import fit_encoding
 from rarelearn.tables.files.labelled import Labelled
 from rarelearn.tables.files.reading import find_files, match_columns, match_listed_columns
 from rarelearn.tables.labels import (
@@ -33,32 +34,18 @@ from rarelearn.tables.labels import (
 )
 from rarelearn.validation.splitter import Splitter
 
-_LISTED_NAMES = 12
-_KIND_TITLES = {
-    "number": "Numbers",
-    "category": "Categories",
-    "boolean": "Booleans",
-    "date": "Dates",
-}
-
 
 def run(arguments: Namespace) -> None:
     files = find_files(arguments.data)
     check_outputs([arguments.model, arguments.report], files)
     model = _build(arguments)
     with progress_bar():
-        notes, extra_sheets = (_fit_on_cluster if wants_cluster(arguments) else _fit)(
-            model, arguments, files
-        )
+        summary = (_fit_on_cluster if wants_cluster(arguments) else _fit)(model, arguments, files)
     page = evaluate(model).page()
-    if arguments.report:
-        remarks = [*page.lead, *notes, *filter(None, [model.goal_shortfall_])]
-        html = replace(page, lead=remarks, sheets=page.sheets + extra_sheets).as_html()
+    html = summary.as_html(page, model.goal_shortfall_) if arguments.report else ""
     save(model, arguments.model)
-    if arguments.report:
-        write_text(html, arguments.report)
-    lines = [notes[0], *_describe_kinds(model.model_.encoding), *notes[1:]]
-    print(*map(printable, lines), "", page.as_text(), "", f"Saved {arguments.model}.", sep="\n")
+    write_text(html, arguments.report)
+    print(summary.as_text(page, model.model_.encoding), f"Saved {arguments.model}.", sep="\n\n")
 
 
 def _build(arguments: Namespace) -> RareClassifier:
@@ -77,9 +64,7 @@ def _build(arguments: Namespace) -> RareClassifier:
     return model
 
 
-def _fit(
-    model: RareClassifier, arguments: Namespace, files: list[Path]
-) -> tuple[list[str], list[Any]]:
+def _fit(model: RareClassifier, arguments: Namespace, files: list[Path]) -> Summary:
     # Group names are never features, so they need not be read as any kind.
     table = read_training_table(arguments, files, [arguments.groups] if arguments.groups else [])
     roles = {
@@ -94,7 +79,7 @@ def _fit(
     given = Splitter(
         encode_groups(roles["groups"], len(codes)), encode_time(roles["time"], len(codes))
     )
-    plan = _inspect(table, is_positive, arguments, arguments.plain_folds, given)
+    plan = _inspect(table, is_positive, arguments, given)
 
     X, y = table.X[:, plan.columns].filter(plan.rows), table.y.filter(plan.rows)
     weight, groups, time = (
@@ -108,29 +93,25 @@ def _fit(
     size = f"{len(y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
     if groups is None and time is None:
         plan.notes.append("The folds were shuffled, with each class spread evenly.")
-    sheets = (
-        profile(table.X, table.y, pos_label=model.pos_label_, n_jobs=arguments.jobs).page().sheets
-        if arguments.report
-        else []
-    )
-    return [size, *plan.notes], sheets
+    if not arguments.report:
+        return Summary(size, plan.notes)
+    found = profile(table.X, table.y, pos_label=model.pos_label_, n_jobs=arguments.jobs)
+    return Summary(size, plan.notes, found.page().sheets)
 
 
-def _fit_on_cluster(
-    model: RareClassifier, arguments: Namespace, files: list[Path]
-) -> tuple[list[str], list[Any]]:
+def _fit_on_cluster(model: RareClassifier, arguments: Namespace, files: list[Path]) -> Summary:
     require(
         not (arguments.groups or arguments.time),
         "--groups and --time are not supported on a cluster.",
     )
     with connect(arguments) as client:
-        source, notes = open_files(client, arguments, files)
+        source, summary = open_files(client, arguments, files)
         model.pos_label = match_label(
             source.labels.drop_nulls().unique().to_numpy(), arguments.positive
         )
         model.fit(source.frame(files), source.target, arguments.weight)
     model.file_style_, model.target_name_ = source.style, source.target
-    return notes, []
+    return summary
 
 
 def _named_column(table: Labelled, name: str | None) -> Any:
@@ -142,19 +123,10 @@ def _named_column(table: Labelled, name: str | None) -> Any:
 
 
 def _inspect(
-    table: Labelled, is_positive: Any, arguments: Namespace, plain: bool, given: Splitter
+    table: Labelled, is_positive: Any, arguments: Namespace, given: Splitter
 ) -> Precautions:
     encoding, matrix = fit_encoding(table.X, None, thread_count(arguments.jobs))
     costs = [cost for cost in parse_goal(arguments.goal).costs if isinstance(cost, str)]
     protected = [*match_listed_columns(arguments.categorical, table.cells), *costs]
-    return take_precautions(Inspection(encoding, matrix, is_positive), protected, plain, given)
-
-
-def _describe_kinds(encoding: Encoding) -> list[str]:
-    lines = []
-    for kind, title in _KIND_TITLES.items():
-        columns = [column for column in encoding.columns if column.kind == kind]
-        names = [c.name + f" ({len(c.categories):,})" * (kind == "category") for c in columns]
-        more = f" and {len(names) - _LISTED_NAMES:,} more" * (len(names) > _LISTED_NAMES)
-        lines += [f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}"] * bool(names)
-    return lines
+    seen = Inspection(encoding, matrix, is_positive)
+    return take_precautions(seen, protected, arguments.plain_folds, given)

@@ -12,9 +12,8 @@ from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import say
 from rarelearn.cli.files import read_options, unused_name, write_rows
-from rarelearn.cli.models import with_asked_goal
+from rarelearn.cli.models import start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
-from rarelearn.cli.startup import start_kernels
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.errors import InputError, require
@@ -79,7 +78,7 @@ def run(arguments: Namespace) -> None:
         require(not arguments.explain, "--explain needs a RareClassifier.")
         if saved.estimator != "RareBoostClassifier":
             say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
-    n_threads = 1 if wants_cluster(arguments) else start_kernels(arguments.jobs)
+    n_threads = 1 if wants_cluster(arguments) else start_scoring(arguments)
     scoring = Scoring(
         model,
         saved.file_style,

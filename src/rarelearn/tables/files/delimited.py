@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.files.header import column_names, find_header, without_padding
+from rarelearn.tables.files.header import column_names, find_header, numbered_names, without_padding
 from rarelearn.tables.files.options import Cells, ReadOptions, line_numbers
 from rarelearn.tables.files.text import open_text, read_blocks
 from rarelearn.tables.limits import MAX_CELL_CHARACTERS
@@ -88,7 +88,7 @@ def _find_layout(text: str, path: Path, options: ReadOptions) -> _Layout:
     rows = [row for row, _ in sample]
     require(rows, f"{path}, line 1: a cell is past {MAX_CELL_CHARACTERS:,} characters.")
     if options.header_row == 0:
-        names = [f"column_{at + 1}" for at in range(max(map(len, rows)))]
+        names = numbered_names(max(map(len, rows)))
         return _Layout(path, separator, column_names(names, path, trusted=True), 0)
     at = options.header_row - 1 if options.header_row else find_header(rows)
     require(at < len(rows) and rows[at], f"{path} has no header on row {at + 1}; see --header-row.")

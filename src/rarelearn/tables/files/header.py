@@ -55,6 +55,11 @@ def column_names(header: Sequence[str], path: Path, trusted: bool) -> list[str]:
     return names
 
 
+def numbered_names(count: int) -> list[str]:
+    """For a file that has no header."""
+    return [f"column_{at + 1}" for at in range(count)]
+
+
 def without_padding(cells: Cells) -> Cells:
     """Drop empty rows, and the header where joined files repeat it."""
     frame = cells.frame

@@ -22,20 +22,12 @@ from rarelearn.tables.files.numbers import (
     whole_as_integers,
 )
 from rarelearn.tables.files.options import Cells, ReadOptions
+from rarelearn.tables.files.styles import STYLES
 from rarelearn.tables.limits import MAX_CELL_CHARACTERS
-from rarelearn.tables.values import CERTAIN_GAP_WORDS, GAP_WORDS
+from rarelearn.tables.values import CERTAIN_GAP_WORDS, GAP_WORDS, TRUTHS
 
-# The option that settles each kind of doubt, with its two values.
-_CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first")}
-_TRUTHS = {"true": True, "false": False}
-_MORE_TRUTHS = _TRUTHS | {
-    "1": True,
-    "0": False,
-    "1.0": True,
-    "0.0": False,
-    "yes": True,
-    "no": False,
-}
+_MORE_TRUTHS = TRUTHS | dict.fromkeys(["1", "1.0", "yes"], True)
+_MORE_TRUTHS |= dict.fromkeys(["0", "0.0", "no"], False)
 # With more distinct numbers or dates than this, a few other cells are slips, not categories.
 _FEW_VALUES = 12
 _THREADED_ROWS, _WIDE_COLUMNS = 10_000, 50
@@ -57,7 +49,7 @@ def type_columns(
     usual_style: Mapping[str, str],
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """The typed frame, and the style that the file was found to have."""
-    given = {name: value for name in _CHOICES if (value := getattr(options, name))}
+    given = {name: value for name in STYLES if (value := getattr(options, name))}
     settled, kinds = cells.style | given, cells.kinds | dict(kinds)
 
     decimals = {} if settled.get("decimal") == "," else _read_decimals(cells, kinds)
@@ -73,7 +65,7 @@ def type_columns(
     n_threads = pl.thread_pool_size() if cells.frame.height >= _THREADED_ROWS else 1
     readings = thread_map(read, cells.frame.iter_columns(), n_threads)
     style = dict(usual_style)
-    for option in _CHOICES:
+    for option in STYLES:
         shown = {
             c for r in readings if r.option == option and len(r.choices) == 1 for c in r.choices
         }
@@ -168,7 +160,7 @@ def _read_typed(
 
     if not len(present):
         return _Reading(pl.Series([None] * len(text), dtype=pl.Float64))
-    truths = _MORE_TRUTHS if kind == "boolean" else _TRUTHS
+    truths = _MORE_TRUTHS if kind == "boolean" else TRUTHS
     booleans = present.str.to_lowercase().replace_strict(
         truths, default=None, return_dtype=pl.Boolean
     )
@@ -193,7 +185,7 @@ def _read_typed(
 
 
 def _read_choices(present: pl.Series, option: str, settled: dict[str, str]) -> dict[str, pl.Series]:
-    choices = [settled[option]] if option in settled else _CHOICES[option]
+    choices = [settled[option]] if option in settled else STYLES[option]
     if option == "decimal":
         return {mark: read_numbers(present, mark) for mark in choices}
     parts = split_dates(present)
@@ -232,7 +224,7 @@ def _settle(reading: _Reading, text: pl.Series, cells: Cells, style: dict[str, s
     row = (first != others[0]).arg_max() or 0
     # Programs that write decimal commas separate with semicolons, or else with tabs.
     point_is_usual = cells.separator == "," or (cells.separator != ";" and "," not in text[row])
-    one, other = _CHOICES[reading.option]
+    one, other = STYLES[reading.option]
     require(
         reading.option == "decimal" and point_is_usual,
         f"{cells.place(row, text.name)}: {text[row]!r} could be {first[row]} or {others[0][row]}. "

@@ -9,6 +9,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import InputError, check_choice, check_integer, require
 from rarelearn.tables.columns import Kind
+from rarelearn.tables.files.styles import STYLES
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class ReadOptions:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("decimal", self.decimal, [None, ".", ","])
-        check_choice("dates", self.dates, [None, "day-first", "month-first"])
+        for name, choices in STYLES.items():
+            check_choice(name, getattr(self, name), [None, *choices])
         if self.header_row is not None:
             check_integer("header_row", self.header_row, 0)
         single = self.separator is None or (len(self.separator) == 1 and self.separator.isascii())

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, check_choice, import_extra, require
-from rarelearn.tables.files.header import column_names, find_header, without_padding
+from rarelearn.tables.files.header import column_names, find_header, numbered_names, without_padding
 from rarelearn.tables.files.numbers import whole_as_integers
 from rarelearn.tables.files.options import Cells, ReadOptions, line_numbers
 
@@ -33,7 +33,7 @@ def _read(book: Any, path: Path, options: ReadOptions) -> Cells:
     require(rows and rows[0], f"Sheet {name!r} of {path} is empty; name another with --sheet.")
     skipped = find_header(rows) + 1 if options.header_row is None else options.header_row
     require(skipped <= len(rows), f"{path} has no row {skipped}; see --header-row.")
-    header = rows[skipped - 1] if skipped else [f"column_{at + 1}" for at in range(len(rows[0]))]
+    header = rows[skipped - 1] if skipped else numbered_names(len(rows[0]))
     body = book.load_sheet(name, header_row=None, skip_rows=skipped, schema_sample_rows=None)
     # A workbook stores every number as a float, ids and labels too.
     frame = pl.DataFrame([whole_as_integers(column) for column in body.to_polars()])

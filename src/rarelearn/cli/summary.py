@@ -1,0 +1,42 @@
+"""What `fit` prints, and writes in its report."""
+
+from dataclasses import dataclass, field, replace
+
+from rarelearn.report.page import Page
+from rarelearn.report.sheets import Sheet, printable
+from rarelearn.tables.encoding import Encoding
+
+_LISTED_NAMES = 12
+_KIND_TITLES = {
+    "number": "Numbers",
+    "category": "Categories",
+    "boolean": "Booleans",
+    "date": "Dates",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    size: str
+    # What was done about the table's hazards.
+    notes: list[str]
+    # For the report only.
+    sheets: list[Sheet] = field(default_factory=list)
+
+    def as_text(self, page: Page, encoding: Encoding) -> str:
+        lines = [self.size, *_describe_kinds(encoding), *self.notes]
+        return "\n".join([*map(printable, lines), "", page.as_text()])
+
+    def as_html(self, page: Page, shortfall: str) -> str:
+        lead = [*page.lead, self.size, *self.notes, *filter(None, [shortfall])]
+        return replace(page, lead=lead, sheets=page.sheets + self.sheets).as_html()
+
+
+def _describe_kinds(encoding: Encoding) -> list[str]:
+    lines = []
+    for kind, title in _KIND_TITLES.items():
+        columns = [column for column in encoding.columns if column.kind == kind]
+        names = [c.name + f" ({len(c.categories):,})" * (kind == "category") for c in columns]
+        more = f" and {len(names) - _LISTED_NAMES:,} more" * (len(names) > _LISTED_NAMES)
+        lines += [f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}"] * bool(names)
+    return lines
