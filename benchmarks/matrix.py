@@ -31,9 +31,12 @@ from benchmarks.processes import MOST_RUNS, PATIENCE, RARELEARN, peer_seconds, s
 from benchmarks.shapes import SHAPES
 from benchmarks.tables import Tables
 
+Job = Callable[[], Any]
 CAP = 3.0
 # Past this many seconds a cell is timed through one container only, as conversion is lost in it.
 _SLOW = 3.0
+# Under this many seconds, one busy moment could spoil every run, so both sides get more turns.
+_BRIEF, _MORE_TURNS = 0.1, 2
 _CATBOOST_FOR_SCRIPTS = """
 import sys, catboost, pandas as pd
 X = pd.read_csv(sys.argv[1], nrows=50_000).groupby("y").head(60); y = X.pop("y")
@@ -83,7 +86,7 @@ def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
         "MultiSetBoostClassifier": [(bagged, X)],
         "AdaBoostM1Classifier": adaboost,
         "AdaCostClassifier": adaboost,
-        "RUSBoostClassifier": [(RUSBoostClassifier(n_estimators=15), scaled)],
+        "RUSBoostClassifier": [(RUSBoostClassifier(n_estimators=15, random_state=0), scaled)],
         "USCBoostClassifier": adaboost,
         "DPBCPUSBoostClassifier": adaboost,
         "PartitionKNNClassifier": [(KNeighborsClassifier(3, n_jobs=-1), scaled)],
@@ -96,7 +99,7 @@ def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
     }
 
 
-def _job(model: Any, X: Any, y: np.ndarray) -> Callable[[], Any]:
+def _job(model: Any, X: Any, y: np.ndarray) -> Job:
     if hasattr(model, "predict"):
         return lambda: model.fit(X, y).predict(X[: len(y) // 5])
     return lambda: model.fit_resample(X, y)
@@ -108,21 +111,23 @@ def _estimators(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float
     cells = {}
     for name, rivals in _peers(X, y).items():
         if subjects.wants(name):
-            ours: list[float] = []
-            for table in containers:
-                if not ours or ours[0] < _SLOW:
-                    ours.append(
-                        timed(
-                            _job(getattr(rarelearn, name)(random_state=0), table, y),
-                            PATIENCE,
-                            MOST_RUNS,
-                        )[0]
-                    )
-            theirs = np.fmin.reduce(
-                [peer_seconds(_job(*rival, y), CAP * max(ours)) for rival in rivals]
-            )
-            cells[name] = np.minimum(theirs / np.array(ours), CAP).tolist()
+            model = getattr(rarelearn, name)(random_state=0)
+            jobs = [_job(model, table, y) for table in containers], [_job(*r, y) for r in rivals]
+            ours, theirs = _take_turns(*jobs)
+            for _ in range(_MORE_TURNS if max(ours) < _BRIEF else 0):
+                again = _take_turns(*jobs)
+                ours, theirs = np.minimum(ours, again[0]), min(theirs, again[1])
+            cells[name] = np.minimum(theirs / ours, CAP).tolist()
     return cells
+
+
+def _take_turns(jobs: list[Job], rivals: list[Job]) -> tuple[np.ndarray, float]:
+    """Our seconds through each container, and the fastest peer's."""
+    ours: list[float] = []
+    for job in jobs:
+        if not ours or ours[0] < _SLOW:
+            ours.append(timed(job, PATIENCE, MOST_RUNS)[0])
+    return np.array(ours), np.fmin.reduce([peer_seconds(job, CAP * max(ours)) for job in rivals])
 
 
 def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]:

@@ -21,7 +21,7 @@ class Scripted:
     """A learner that votes as it is told, and remembers what it was given."""
 
     def __init__(self, votes):
-        self.votes, self.seen = iter(np.array(votes, dtype=np.float32)), []
+        self.votes, self.seen = iter(np.array(votes) > 0), []
 
     def train(self, rows, weights):
         self.seen.append((rows, weights.copy()))

@@ -1,12 +1,14 @@
 """The one adaptive-boosting loop. A rule gives its start, its draws and its costs."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Singles
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.kernels import kernel, vector_kernel
 from rarelearn.runtime.threads import checkpoint
 
 _MIN_ERROR = 1e-6
@@ -35,8 +37,8 @@ class Rule:
 
 
 class Learner(Protocol):
-    def train(self, rows: Ints | None, weights: Floats) -> Singles:
-        """Fit one more weak model on some rows, or all, and give its vote of ±1 on every row."""
+    def train(self, rows: Ints | None, weights: Floats) -> Bools:
+        """Fit one more weak model on some rows, or all, and say which of all rows it flags."""
 
 
 def draw_by(chances: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -61,7 +63,6 @@ def boost(
     learner: Learner, y: Bools, weight: Floats, rule: Rule, n_rounds: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Each round's weight α, which is 0 if it was no better than chance, and its error."""
-    signs = np.where(y, 1, -1).astype(np.float32)
     rare, common = np.flatnonzero(y), np.flatnonzero(~y)
     spread = weight / np.bincount(y, weight)[y.astype(int)] if rule.balanced else weight.copy()
     alphas, errors = [], []
@@ -70,15 +71,17 @@ def boost(
         spread /= spread.sum()
         pick = rule.later if number else rule.first
         rows, weights = _subset(pick, spread, rare, common, rng) if pick else (None, spread)
-        agreement = learner.train(rows, weights) * signs
-        error = max(_MIN_ERROR, (1 - np.einsum("i,i", spread, agreement)) / 2)
+        is_wrong = learner.train(rows, weights) != y
+        error = max(_MIN_ERROR, _sum_where(is_wrong, spread))
         is_useful = error < 0.5 - 1e-9
-        alphas.append(0.5 * np.log((1 - error) / error) if is_useful else 0.0)
+        alphas.append(0.5 * math.log((1 - error) / error) if is_useful else 0.0)
         errors.append(error)
         if is_useful:
-            # y·h·β, where β = ½ − ½·y·h·cost.
-            push = agreement if rule.cost is None else (agreement - rule.cost) / 2
-            spread *= np.exp(push * np.float32(-alphas[-1]))
+            # exp(−α·y·h·β), where β is 1, or with costs ½ − ½·y·h·cost.
+            step = alphas[-1] if rule.cost is None else alphas[-1] / 2
+            _scale_where(is_wrong, spread, math.exp(2 * step))
+            if rule.cost is not None:
+                spread *= np.exp(rule.cost * step, dtype=np.float32)
         elif pick is None or not pick.is_random:
             break
     return np.array(alphas), np.array(errors)
@@ -93,3 +96,17 @@ def _subset(
     shares = np.ones(len(chosen)) if pick.follows_weights else of_common[chosen] + 1e-300
     weights = np.concatenate([spread[rare], shares * (of_common.sum() / shares.sum())])
     return np.concatenate([rare, common[chosen]]), weights
+
+
+@vector_kernel
+def _sum_where(chosen: Bools, values: Floats) -> float:
+    total = 0.0
+    for row in range(len(values)):
+        total += values[row] * chosen[row]
+    return total
+
+
+@kernel
+def _scale_where(chosen: Bools, values: Floats, factor: float) -> None:
+    for row in range(len(values)):
+        values[row] *= factor if chosen[row] else 1.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from rarelearn.boosting.rows import gather_rows
 from rarelearn.geometry.space import MetricSpace, fit_space
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix
 from rarelearn.task import Task
 from rarelearn.trees.binning import MAX_BINS, Features, fit_features
 from rarelearn.trees.categories import folds_of
@@ -17,6 +17,8 @@ from rarelearn.trees.growing import Grower, TreeSettings, grow_tree
 
 # AdaBoost's sum of votes estimates half the log-odds (Friedman, Hastie and Tibshirani 2000).
 _LOGIT_PER_VOTE = 2.0
+# Half of what a gradient booster takes: sorting them costs as much as a few dozen stumps do.
+_EDGE_ROWS_PER_CLASS = 2048
 
 
 class TreeLearner:
@@ -34,11 +36,11 @@ class TreeLearner:
     @staticmethod
     def for_task(task: Task, depth: int) -> "TreeLearner":
         folds = folds_of(task)
-        features = fit_features(task, MAX_BINS, folds)
+        features = fit_features(task, MAX_BINS, folds, _EDGE_ROWS_PER_CLASS)
         bins = features.binning.transform(task.X, task.n_threads, folds)
         return TreeLearner(features, bins, task.y, depth, task.n_threads)
 
-    def train(self, rows: Ints | None, weights: Floats) -> Singles:
+    def train(self, rows: Ints | None, weights: Floats) -> Bools:
         if rows is None:
             self._all_rows = self._all_rows or self._grower.workspace(self._bins)
             space, signs = self._all_rows, self._signs
@@ -51,7 +53,7 @@ class TreeLearner:
         self._trees.append(tree)
         votes = np.zeros(len(self._signs), dtype=np.float32)
         tree.add_scores(self._bins, votes)
-        return votes
+        return votes > 0
 
     def scorer(self, alphas: Floats) -> TreeEnsemble:
         trees = Trees.join(self._trees)
@@ -68,7 +70,7 @@ class EstimatorLearner:
         self._points = self._space.transform(task.X, task.n_threads)
         self._fitted: list[Any] = []
 
-    def train(self, rows: Ints | None, weights: Floats) -> Singles:
+    def train(self, rows: Ints | None, weights: Floats) -> Bools:
         from sklearn.base import clone
         from sklearn.utils.validation import has_fit_parameter
 
@@ -84,7 +86,7 @@ class EstimatorLearner:
             drawn = np.r_[certain, self._rng.choice(rows, len(rows), p=weights / weights.sum())]
             model.fit(self._points[drawn], self._y[drawn])
         self._fitted.append(model)
-        return _votes(model, self._points)
+        return model.predict(self._points).astype(bool)
 
     def scorer(self, alphas: Floats) -> "EstimatorVotes":
         return EstimatorVotes(self._space, tuple(self._fitted), alphas)
@@ -110,11 +112,7 @@ def round_scores(scorer: Any, X: Matrix, n_threads: int) -> Iterator[Floats]:
     if isinstance(scorer, EstimatorVotes):
         points = scorer.space.transform(X, n_threads)
         for model, alpha in zip(scorer.estimators, scorer.alphas, strict=True):
-            yield _LOGIT_PER_VOTE * alpha * _votes(model, points).astype(np.float64)
+            yield _LOGIT_PER_VOTE * alpha * np.where(model.predict(points), 1, -1)
     else:
         for at in range(len(scorer.trees.leaves)):
             yield replace(scorer, trees=scorer.trees.between(at, at + 1)).score(X, n_threads)
-
-
-def _votes(model: Any, points: Singles) -> Singles:
-    return np.where(model.predict(points), 1, -1).astype(np.float32)

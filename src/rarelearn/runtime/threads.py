@@ -52,11 +52,18 @@ def checkpoint() -> None:
         raise CancelledError
 
 
+def _checked(function: Callable[[Item], Result], item: Item) -> Result:
+    checkpoint()
+    return function(item)
+
+
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> list[Result]:
     """Ordered results. The caller works too, so nested maps cannot starve each other."""
     jobs = list(enumerate(items))
+    if min(n_threads, len(jobs)) < 2:
+        return [_checked(function, item) for _, item in jobs]
     results: list[Any] = [None] * len(jobs)
     stop = threading.Event()
     failures: list[BaseException] = []
@@ -65,8 +72,7 @@ def thread_map(
         _stop_signals.set((*_stop_signals.get(), stop))
         try:
             while job := next(pending, None):
-                checkpoint()
-                results[job[0]] = function(job[1])
+                results[job[0]] = _checked(function, job[1])
         except BaseException as failure:
             failures.append(failure)
             stop.set()

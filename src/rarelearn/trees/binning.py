@@ -86,9 +86,11 @@ class Features:
         return Features(self.binning.select(features), *kept)
 
 
-def fit_features(task: Task, max_bins: int, folds: Bytes) -> Features:
+def fit_features(
+    task: Task, max_bins: int, folds: Bytes, per_class: int = _EDGE_ROWS_PER_CLASS
+) -> Features:
     """Place up to `max_bins` bins per column. Rows of fold 0 take no part."""
-    sample = _edge_rows(task, folds)
+    sample = _edge_rows(task, folds, per_class)
     n_columns = task.X.shape[1]
     edges = np.full((n_columns, 1 << (max_bins - 1).bit_length()), np.inf)
     sampled = task.X[sample]
@@ -130,13 +132,13 @@ def _assemble(columns: Array, edges: Floats, tables: list[Bytes]) -> Binning:
     return Binning(columns.astype(np.int32), edges, starts, joined)
 
 
-def _edge_rows(task: Task, folds: Bytes) -> Ints:
+def _edge_rows(task: Task, folds: Bytes, per_class: int) -> Ints:
     rng = task.rng(0)
     n_rows = len(task.y)
     rare = np.flatnonzero(task.y)
-    if len(rare) > _EDGE_ROWS_PER_CLASS:
-        rare = rng.choice(rare, _EDGE_ROWS_PER_CLASS, replace=False, shuffle=False)
-    others = rng.choice(n_rows, min(n_rows, _EDGE_ROWS_PER_CLASS), replace=False, shuffle=False)
+    if len(rare) > per_class:
+        rare = rng.choice(rare, per_class, replace=False, shuffle=False)
+    others = rng.choice(n_rows, min(n_rows, per_class), replace=False, shuffle=False)
     rows = np.sort(np.concatenate([rare, others[~task.y[others]]]))
     return rows[folds[rows] > 0]
 

@@ -9,6 +9,8 @@ from rarelearn.runtime.errors import import_extra
 onnx: Any = import_extra("onnx", "onnx", "Exporting to ONNX")
 ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 18, ML: 4}, 9
+# Numbers become Python objects this many at a time, which stay in cache.
+_CHUNK = 8192
 
 
 class Graph:
@@ -38,9 +40,10 @@ class Graph:
         others = {key: value for key, value in attributes.items() if key not in arrays}
         self._graph.node.append(onnx.helper.make_node(kind, names, [output], **others))
         for key, array in arrays.items():  # The helper would test the type of every element.
-            field = {"f": "floats", "S": "strings"}.get(array.dtype.kind, "ints")
+            field = {"f": "floats", "O": "strings"}.get(array.dtype.kind, "ints")
             attribute = self._graph.node[-1].attribute.add(name=key, type=field.upper())
-            getattr(attribute, field).extend(array.tolist())
+            for start in range(0, len(array), _CHUNK):
+                getattr(attribute, field).extend(array[start : start + _CHUNK].tolist())
         return output
 
     def cast(self, value: str, dtype: Any) -> str:

@@ -9,6 +9,7 @@ from rarelearn.trees.ensemble import TreeEnsemble, Trees
 from rarelearn.trees.forest import Forest, Nodes, locate_nodes
 
 _ABOVE_EVERY_BIN = 256.0
+_MODES = np.array([b"BRANCH_LEQ", b"BRANCH_EQ", b"LEAF"], dtype=object)
 
 
 def ensemble_score(graph: Graph, X: str, ensemble: TreeEnsemble) -> str:
@@ -57,7 +58,7 @@ def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Int
         nodes_treeids=tree,
         nodes_nodeids=own,
         nodes_featureids=nodes.features + len(binning.columns) * (nodes.low == 1),
-        nodes_modes=np.select([is_leaf, nodes.low > 1], [b"LEAF", b"BRANCH_EQ"], b"BRANCH_LEQ"),
+        nodes_modes=_MODES[np.where(is_leaf, 2, nodes.low > 1)],
         nodes_values=nodes.high.astype(float),
         nodes_truenodeids=nodes.child + ~is_leaf,
         nodes_falsenodeids=nodes.child,
