@@ -99,6 +99,7 @@ def test_a_wide_file_reads_like_a_narrow_one(read):
     assert narrow.rows() == [(0.5, "007", 1.234, 0.25, "0.1"), (None, "12", 2.5, None, "x")]
 
 
+@pytest.mark.filterwarnings("ignore:In column 'gene'")
 def test_codes_and_text_keep_their_spelling(read):
     table = read(
         "zip,country,gene,shop,height\n00501,NA,AA,7,5'10\"\n90210,FR,Aa,8,6'\n",
@@ -200,3 +201,23 @@ def test_labels_merge_by_case_and_unlabelled_rows_go(tmp_path):
 def test_formulas_are_written_as_text(tmp_path):
     write_table([pl.DataFrame({"=1+1": ["=1+1", "@x", "-1", "+", "-2+3"]})], tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["'=1+1", "'=1+1", "'@x", "-1", "+", "'-2+3"]
+
+
+@given(st.lists(st.sampled_from([str.lower, str.upper, str.title]), min_size=3, max_size=3))
+@pytest.mark.filterwarnings("ignore:In column 'shop'")
+def test_words_typed_in_any_case_read_as_the_clean_ones(tmp_path_factory, cases):
+    clean = ["Main street", "no", "Éze"] * 3
+    typed = [case(name) for case, name in zip(cases, clean, strict=False)] + clean[3:]
+    path = tmp_path_factory.mktemp("cases") / "t.csv"
+    path.write_text("\n".join(["shop", *typed]), encoding="utf-8")
+    assert read_table(path)["shop"].to_list() == clean
+    assert read_table(path, categorical=["shop"])["shop"].to_list() == typed
+
+
+def test_case_is_kept_where_it_may_count_and_each_doubt_is_reported(read):
+    with pytest.warns(UserWarning, match="In column") as said:
+        table = read("code,gene,*\nxYz,AA,web\nxyz,Aa,WEB\nXYZ,AA,web\n")
+    assert table.rows() == [("xYz", "AA", "web"), ("xyz", "Aa", "web"), ("XYZ", "AA", "web")]
+    kept, merged = (str(warning.message) for warning in said)
+    assert "'Aa' and 'AA' were kept apart" in kept
+    assert "'WEB' and 'web' were read as one" in merged

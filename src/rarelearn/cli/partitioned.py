@@ -116,7 +116,8 @@ def open_files(
     )
     notes = [f"Left out {name!r}: it looks like an id." for name in ids]
     notes.append(
-        "Tested on a random share: on a cluster, copies, related rows and time are not looked for."
+        "Tested on a random share. On a cluster, copies, related rows, time and categories that "
+        "differ only in case are not looked for."
     )
     source = PartitionedFiles(options, target, Encoding(columns, True), style, spellings, labels)
     return source, Summary(f"{n_labelled:,} rows in {len(files):,} files.", notes)

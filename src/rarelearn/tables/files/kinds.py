@@ -22,6 +22,7 @@ from rarelearn.tables.files.numbers import (
     whole_as_integers,
 )
 from rarelearn.tables.files.options import Cells, ReadOptions
+from rarelearn.tables.files.spellings import tidy
 from rarelearn.tables.files.styles import STYLES
 from rarelearn.tables.limits import MAX_CELL_CHARACTERS
 from rarelearn.tables.values import CERTAIN_GAP_WORDS, GAP_WORDS, TRUTHS
@@ -116,12 +117,6 @@ def _read_text(
     text = text.set(text.is_in(gaps).fill_null(False), None) if gaps else text
     # Marked as categories, or the encoding would look for numbers in them again.
     return _Reading(text.cast(pl.Categorical) if kind or are_codes(present) else text)
-
-
-def tidy(text: pl.Series) -> pl.Series:
-    """No outer spaces, and one spelling of accents and full-width letters."""
-    is_ascii = not text.str.contains(r"[^\x00-\x7f]").any()
-    return (text if is_ascii else text.str.normalize("NFKC")).str.strip_chars()
 
 
 def _read_plain_numbers(

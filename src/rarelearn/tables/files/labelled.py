@@ -8,7 +8,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.tables.encoding import Encoding
-from rarelearn.tables.files.kinds import tidy, type_columns
+from rarelearn.tables.files.kinds import type_columns
 from rarelearn.tables.files.numbers import whole_as_integers
 from rarelearn.tables.files.options import Cells, ReadOptions
 from rarelearn.tables.files.reading import (
@@ -17,6 +17,7 @@ from rarelearn.tables.files.reading import (
     match_listed_columns,
     read_cells,
 )
+from rarelearn.tables.files.spellings import commonest_spellings, merge_cases
 from rarelearn.tables.limits import MAX_CLASSES
 from rarelearn.tables.values import CERTAIN_GAP_WORDS
 
@@ -47,6 +48,7 @@ def read_labelled(
     ]
     features = replace(cells, frame=cells.frame.drop(dropped))
     X, style = infer_types(features, replace(options, categorical=codes))
+    X = merge_cases(X, features)
     # An empty column has no kind. As a category with no values, it accepts whatever comes later.
     empty = [column for column in X if column.null_count() == len(X)]
     X = X.with_columns(column.cast(pl.String).cast(pl.Categorical) for column in empty)
@@ -79,22 +81,19 @@ def classes_of(
     counts: pl.DataFrame, cells: Cells, options: ReadOptions
 ) -> tuple[pl.Series, pl.Series]:
     """From labels and their counts to their classes: the commonest spelling, or null."""
-    label, count = counts.columns
-    counts = counts.sort(count, label, descending=[True, False])
+    label = counts.columns[0]
     require(
         counts.height <= 10 * MAX_CLASSES,
         f"The target {label!r} has {counts.height:,} distinct values, so it looks like an id or a "
         "measurement. Name the column that holds the class.",
     )
-    classes: dict[str, str | None] = dict.fromkeys(CERTAIN_GAP_WORDS)
-    tidied = tidy(counts[label]).to_list()
-    for spelling in tidied:
-        classes.setdefault(spelling.casefold(), spelling)
+    spellings, text = commonest_spellings(counts)
+    keys = text.str.to_lowercase()
+    is_gap = keys.is_in(CERTAIN_GAP_WORDS)
     # Beside exactly two other labels, NA is R's gap, not North America.
-    if len(classes) - len(CERTAIN_GAP_WORDS) == 3 and "na" in classes:
-        classes["na"] = None
-    unified = [classes[spelling.casefold()] for spelling in tidied]
-    text = pl.Series(label, unified, pl.String)
+    if keys.filter(~is_gap).n_unique() == 3:
+        is_gap |= keys == "na"
+    text = text.set(is_gap, None).alias(label)
     try:
         typed = type_columns(
             replace(cells, frame=text.to_frame(), kinds={}, untyped=True), options, {}, {}
@@ -102,7 +101,7 @@ def classes_of(
     except InputError:  # Labels may well mix numbers and words.
         typed = text
     is_plain = typed.dtype.is_numeric() or typed.dtype == pl.Boolean
-    return counts[label], whole_as_integers(typed) if is_plain else text
+    return spellings, whole_as_integers(typed) if is_plain else text
 
 
 def conform(

@@ -17,6 +17,7 @@ from rarelearn.tables.files.header import is_unnamed
 from rarelearn.tables.files.kinds import type_columns
 from rarelearn.tables.files.options import Cells, ReadOptions
 from rarelearn.tables.files.records import read_json_lines, read_parquet
+from rarelearn.tables.files.spellings import merge_cases
 from rarelearn.tables.files.workbook import read_workbook
 from rarelearn.tables.limits import MAX_TABLE_SHARE, free_memory
 
@@ -50,7 +51,8 @@ def read_table(
     """
     names = [categorical] if isinstance(categorical, str) else list(categorical)
     options = ReadOptions(names, encoding, separator, decimal, dates, header_row, sheet)
-    return infer_types(read_cells(find_files(path), options), options)[0]
+    cells = read_cells(find_files(path), options)
+    return merge_cases(infer_types(cells, options)[0], cells)
 
 
 def infer_types(cells: Cells, options: ReadOptions) -> tuple[pl.DataFrame, dict[str, str]]:
