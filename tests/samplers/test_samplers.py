@@ -152,3 +152,16 @@ def test_the_swarm_leaves_its_start_only_for_a_clear_lead(lead, moves):
     assert_allclose(rates, 0.2 if moves else 1, atol=0.05)
     assert bits.tolist() == [True, not moves]
     assert (np.diff(history) >= 0).all()
+
+
+@samplers
+@pytest.mark.parametrize("n_rare", [20, 60])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_polars_frame_of_floats_equals_the_array(name, n_rare, dtype):
+    X, y = blobs(120, n_rare, shift=1)
+    X = np.where(X > 1.8, np.nan, X).astype(dtype)
+    frame = pl.DataFrame(X).fill_nan(None)
+    result, expected = (quick(name).fit_resample(table, y)[0] for table in (frame, X))
+    assert result.schema == frame.schema
+    assert_array_equal(result.to_numpy(), expected)
+    assert sum(result.null_count().row(0)) == np.isnan(expected).sum()

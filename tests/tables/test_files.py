@@ -218,6 +218,7 @@ def test_case_is_kept_where_it_may_count_and_each_doubt_is_reported(read):
     with pytest.warns(UserWarning, match="In column") as said:
         table = read("code,gene,*\nxYz,AA,web\nxyz,Aa,WEB\nXYZ,AA,web\n")
     assert table.rows() == [("xYz", "AA", "web"), ("xyz", "Aa", "web"), ("XYZ", "AA", "web")]
-    kept, merged = (str(warning.message) for warning in said)
+    code, kept, merged = (str(warning.message) for warning in said)
+    assert "kept apart" in code
     assert "'Aa' and 'AA' were kept apart" in kept
     assert "'WEB' and 'web' were read as one" in merged

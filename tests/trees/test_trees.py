@@ -150,5 +150,5 @@ def test_a_random_trees_leaves_hold_their_rows_rare_share(seed):
     reached = np.array([walk(codes) for codes in bins.T])
     assert np.unique(reached, return_counts=True)[1].min() >= 4
     shares = np.bincount(reached, weight * task.y)[reached] / np.bincount(reached, weight)[reached]
-    scores = Forest.of(features.binning, [nodes], 0.1).score(task.X, 1)
-    assert_allclose(scores, np.log((shares + 0.1) / (1.1 - shares)), atol=1e-5)
+    scores = Forest.of(features.binning, [nodes] * 2, 0.1).score(np.tile(task.X, (13, 1)), 2)
+    assert_allclose(scores, np.tile(np.log((shares + 0.1) / (1.1 - shares)), 13), atol=1e-5)

@@ -104,10 +104,8 @@ class CalibratedModel(Model):
     def check(self) -> None:
         super().check()
         n_classes, n_columns = len(self.classes), len(self.encoding.columns)
-        shaped = (self.class_odds.shape, self.typical.shape) == (
-            (n_classes,),
-            (N_TYPICAL, n_columns),
-        )
+        shaped = self.class_odds.shape == (n_classes,)
+        shaped &= self.typical.shape == (N_TYPICAL, n_columns)
         sound = (np.isfinite(self.class_odds) & (self.class_odds > 0)).all()
         require(shaped and sound, "its calibration is misshapen")
         self.evidence.check(n_classes)

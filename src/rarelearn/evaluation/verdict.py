@@ -86,10 +86,8 @@ class Truth:
 def judge(classes: Array, probabilities: Floats, predicted: Ints, truth: Truth) -> Evaluation:
     """Of any classifier. `predicted` holds positions in `classes`."""
     n_rows = len(predicted)
-    codes, weight = (
-        codes_among(classes, truth.y, n_rows),
-        encode_weights(truth.sample_weight, n_rows),
-    )
+    codes = codes_among(classes, truth.y, n_rows)
+    weight = encode_weights(truth.sample_weight, n_rows)
     require(
         np.count_nonzero(np.bincount(codes, weight)) > 1,
         "The rows are all of one class. Give rows of at least two.",

@@ -157,7 +157,7 @@ class _Trainer:
             weight = weight / np.bincount(y, weight)[y.astype(int)]
 
         def solve() -> Any:
-            # Both were checked at the boundary, and on a small table checks outlast the solver.
+            # Rows and settings are checked already, and on a small table checks outlast the solver.
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 svm = SVC(C=self.C, gamma=self.gamma, cache_size=400)
                 return svm.fit(self.points[rows], y, sample_weight=weight / weight.mean())

@@ -110,11 +110,10 @@ def _check(saved: SavedModel) -> None:
     require(matched and given.tolist() == names, "its column names do not match")
     if saved.estimator == "RareClassifier":
         shares = attributes.get("feature_importances_")
-        matched = isinstance(shares, np.ndarray) and (shares.dtype, shares.shape) == (
-            float,
-            (count,),
+        require(
+            isinstance(shares, np.ndarray) and shares.dtype == float and shares.shape == (count,),
+            "its importances do not match",
         )
-        require(matched, "its importances do not match")
     style = saved.file_style
     known = isinstance(style, dict) and all(style[name] in STYLES.get(name, ()) for name in style)
     require(known, "its style is unknown")

@@ -64,15 +64,15 @@ class Ranking:
         return Ranking(ranked[starts], *sums)
 
     @staticmethod
-    def of_each(y: Bools, scores: Array, weight: Floats | None = None) -> "Ranking":
+    def of_each(y: Bools, scores: Array, weight: Floats) -> "Ranking":
         """One ranking per row of `scores`. A tie leaves its later places empty."""
         order = np.argsort(-scores, axis=1)
         ranked = scores[np.arange(len(scores))[:, None], order]
         is_new = np.ones(scores.shape, dtype=bool)
         is_new[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
         places = np.maximum.accumulate(is_new.ravel() * np.arange(scores.size))
-        weights = None if weight is None else weight[order].ravel()
-        sums = np.bincount(places + scores.size * ~y[order].ravel(), weights, 2 * scores.size)
+        rows = order.ravel()
+        sums = np.bincount(places + scores.size * ~y[rows], weight[rows], 2 * scores.size)
         return Ranking(ranked, *sums.reshape(2, *scores.shape))
 
     def confusions(self) -> Confusion:

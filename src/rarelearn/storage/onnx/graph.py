@@ -56,7 +56,9 @@ class Graph:
         return self.op("Concat", *matrices, axis=1)
 
     def clip(self, value: str, low: Any, high: Any) -> str:
-        return self.op("Min", self.op("Max", value, np.float64(low)), np.float64(high))
+        return self.op(
+            "Min", self.op("Max", value, np.asarray(low, float)), np.asarray(high, float)
+        )
 
     def dot(self, matrix: str, weights: Any, intercept: float = 0.0) -> str:
         """One column."""

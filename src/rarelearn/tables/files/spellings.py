@@ -37,9 +37,7 @@ def _merge(text: pl.Series) -> pl.Series:
         return text
     values, usual = commonest_spellings(counts)
     slips, meant = values.filter(values != usual), usual.filter(values != usual)
-    if not all(map(_is_plainly_cased, [*slips, *meant])):  # Codes, such as xY7.
-        return text
-    are_words = slips.str.contains(_WORD).any()
+    are_words = slips.str.contains(_WORD).any() and all(map(_is_plainly_cased, [*slips, *meant]))
     outcome = (
         "were read as one. If case matters there, name the column as categorical"
         if are_words
@@ -51,4 +49,5 @@ def _merge(text: pl.Series) -> pl.Series:
 
 
 def _is_plainly_cased(word: str) -> bool:
+    """Not a code such as xYz."""
     return word in (word.lower(), word.upper(), word.title(), word.capitalize())
