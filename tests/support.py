@@ -37,7 +37,7 @@ def quick(name, **settings):
 
 
 def imbalanced_learn(module):
-    """It often fails to import on the newest scikit-learn, and the other tests must still run."""
+    """It caps the version of scikit-learn, so the newest may have to be tested without it."""
     return pytest.importorskip(f"imblearn.{module}", exc_type=ImportError)
 
 

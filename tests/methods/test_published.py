@@ -203,3 +203,15 @@ def test_a_small_sample_size_still_learns(name):
 def test_a_bad_setting_is_named(name, setting):
     with pytest.raises(rarelearn.InputError, match=f"{next(iter(setting))}="):
         quick(name, **setting).fit(*blobs())
+
+
+@pytest.mark.parametrize("n_parts", [3, 4, 40, 3000])
+def test_pknn_searches_one_part_whatever_its_size(n_parts):
+    (X, y), queries = blobs(8300, 100, shift=1), blobs(1100, 500, shift=1, seed=1)[0]
+    model = quick("pknn", n_parts=n_parts).fit(X, y)
+    Z, queries_z = ((table - X.mean(axis=0)) / X.std(axis=0) for table in (X, queries))
+    centres = [Z[model.parts_ == part].mean(axis=0) for part in range(model.parts_.max() + 1)]
+    own = cdist(queries_z, centres).argmin(axis=1)
+    visible = (model.parts_ == own[:, None]) | (y == 1)
+    votes = y[np.argsort(np.where(visible, cdist(queries_z, Z), np.inf))[:, :3]].sum(axis=1)
+    assert_allclose(model.predict_proba(queries)[:, 1], (votes + 0.5) / 4)

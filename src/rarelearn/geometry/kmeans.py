@@ -10,7 +10,6 @@ from rarelearn.runtime.threads import checkpoint
 _MAX_ROUNDS = 30
 # Stop when a round lowers the sum of squares by less than this share.
 _TOLERANCE = 1e-3
-_DEAR_CELLS = 1_000_000
 
 
 def kmeans(
@@ -53,8 +52,8 @@ def _spread_out(
 ) -> Singles:
     chosen = [int(rng.integers(len(points)))]
     squares = np.full(len(points), np.inf, dtype=np.float32)
-    # Centres are drawn in bunches, against those before, if they are many or a pass is dear.
-    bunch, fresh = max(1 + k // 64, BUNCH * (points.size > _DEAR_CELLS)), chosen.copy()
+    # Many centres are drawn in bunches, each against the centres before it.
+    bunch, fresh = max(1 + k // 64, min(BUNCH, 1 + k // 10)), chosen.copy()
     while len(chosen) < k:
         checkpoint()
         squares = np.minimum(

@@ -26,12 +26,13 @@ def nearest(
     *,
     own: Ints | None = None,
     limits: Ints | None = None,
+    firsts: Ints | None = None,
 ) -> tuple[Ints, Singles]:
     """Each query's k nearest references, nearest first, with their distances.
 
     `own` gives each query's place among the references, or -1, so that it is not its own
-    neighbour; k shrinks to what is there. With `limits`, a query sees only that many of the first
-    references, and any place left unfilled has an infinite distance.
+    neighbour; k shrinks to what is there. With `limits`, a query sees only the references before
+    its limit, from its entry of `firsts` on. Any place left unfilled has an infinite distance.
     """
     k = min(k, len(references) - (own is not None and bool((own >= 0).any())))
     own = np.full(len(queries), -1) if own is None else own
@@ -42,12 +43,19 @@ def nearest(
     if limits is None and _suits_tree(*references.shape):
         return _search_tree(queries, references, k, own, n_threads)
     seen = np.full(len(queries), len(references)) if limits is None else limits
+    firsts = np.zeros(len(queries), dtype=np.int64) if firsts is None else firsts
     tiles = tiled(references)
 
     def search(start: int, stop: int) -> None:
         rows = slice(start, stop)
         _search_tiles(
-            padded(queries[rows]), tiles, own[rows], seen[rows], found[rows], squares[rows]
+            padded(queries[rows]),
+            tiles,
+            own[rows],
+            firsts[rows],
+            seen[rows],
+            found[rows],
+            squares[rows],
         )
 
     map_blocks(search, len(queries), queries_per_block(*references.shape), n_threads)
@@ -83,7 +91,13 @@ def _search_tree(
 
 @kernel
 def _search_tiles(
-    queries: Singles, tiles: Singles, own: Ints, limits: Ints, found: Ints, squares: Singles
+    queries: Singles,
+    tiles: Singles,
+    own: Ints,
+    firsts: Ints,
+    limits: Ints,
+    found: Ints,
+    squares: Singles,
 ) -> None:
     out = np.empty(BUNCH * TILE, dtype=np.float32)
     last = found.shape[1] - 1
@@ -91,7 +105,8 @@ def _search_tiles(
         for first in range(0, len(queries), BUNCH):
             stop, size = min(first + BUNCH, len(queries)), 0
             for query in range(first, stop):
-                if squares[query, last] > 0:  # Nothing beats k copies of the query.
+                # Nothing beats k copies of the query.
+                if squares[query, last] > 0 and firsts[query] < (tile + 1) * TILE:
                     size = max(size, min(TILE, limits[query] - tile * TILE))
             if size == 0:
                 continue
@@ -99,14 +114,15 @@ def _search_tiles(
             for query in range(first, stop):
                 worst, base = squares[query, last], (query - first) * TILE
                 seen = min(size, limits[query] - tile * TILE)
-                for run in range(0, seen, _RUN):
+                hidden = max(0, firsts[query] - tile * TILE)
+                for run in range(hidden & -_RUN, seen, _RUN):
                     # Most runs hold nothing near, which one vector test shows.
                     any_nearer = False
                     for j in range(_RUN):
                         any_nearer |= out[np.uint64(base + run + j)] < worst
                     if not any_nearer:
                         continue
-                    for j in range(run, min(run + _RUN, seen)):
+                    for j in range(max(run, hidden), min(run + _RUN, seen)):
                         square = out[np.uint64(base + j)]
                         if square < worst and tile * TILE + j != own[query]:
                             at = last

@@ -12,6 +12,7 @@ from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks, thread_map
 
 _BLOCK_CELLS = 1 << 18
+_SHARED_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,28 @@ class PartitionVote:
         found = np.zeros((len(queries), width), dtype=np.int64)
         distances = np.full((len(queries), width), np.inf, dtype=np.float32)
 
-        def search(rows: Ints) -> None:
-            start, stop = self.starts[parts[rows[0]] :][:2]
-            # Single linkage makes one huge part, which is worth all the threads.
+        order, firsts, limits = np.argsort(parts), self.starts[parts], self.starts[parts + 1]
+
+        def search(group: Ints) -> None:
+            rows = order[group]
+            start, stop = firsts[rows[0]], limits[rows[-1]]
+            bounds = {"firsts": firsts[rows] - start, "limits": limits[rows] - start}
+            # Single linkage makes one huge part, which is worth all the threads and maybe a tree.
             threads = n_threads if 2 * len(rows) > len(queries) else 1
-            near, lengths = nearest(queries[rows], self.points[start:stop], self.k, threads)
+            near, lengths = nearest(
+                queries[rows],
+                self.points[start:stop],
+                self.k,
+                threads,
+                **(bounds if is_small[rows[0]] else {}),
+            )
+            near, lengths = near[:, :width], lengths[:, :width]
             found[rows, : near.shape[1]], distances[rows, : near.shape[1]] = near + start, lengths
 
-        thread_map(search, rows_by_label(parts), n_threads if len(queries) > 1000 else 1)
+        # Small parts that lie side by side share a search, as each search has a fixed cost.
+        is_small = limits - firsts < _SHARED_ROWS
+        groups = rows_by_label((2 * (firsts // _SHARED_ROWS) + ~is_small)[order])
+        thread_map(search, groups, n_threads if len(queries) > 1000 else 1)
         return found, distances
 
     def check(self, n_categories: Ints) -> None:
