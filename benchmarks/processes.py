@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -22,7 +23,16 @@ def seconds_of(command: list[Any], limit: float | None = None, most: int = 1) ->
     """The least of up to `most` runs; `limit` if it was not done by then."""
 
     def run() -> None:
-        subprocess.run(list(map(str, command)), check=True, capture_output=True, timeout=limit)
+        pipe, words = subprocess.PIPE, list(map(str, command))
+        with subprocess.Popen(words, stdout=pipe, stderr=pipe, process_group=0) as child:
+            try:
+                output = child.communicate(timeout=limit)
+            except BaseException:
+                # With its workers, which would go on and slow whatever is timed next.
+                os.killpg(child.pid, signal.SIGKILL)
+                raise
+        if child.returncode:
+            raise subprocess.CalledProcessError(child.returncode, words, *output)
 
     try:
         return timed(run, patience=1.5 * most, most=most)[0]

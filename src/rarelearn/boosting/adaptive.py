@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
-from rarelearn.runtime.kernels import kernel, vector_kernel
+from rarelearn.runtime.kernels import vector_kernel
 from rarelearn.runtime.threads import checkpoint
 
 _MIN_ERROR = 1e-6
@@ -65,10 +65,10 @@ def boost(
     """Each round's weight α, which is 0 if it was no better than chance, and its error."""
     rare, common = np.flatnonzero(y), np.flatnonzero(~y)
     spread = weight / np.bincount(y, weight)[y.astype(int)] if rule.balanced else weight.copy()
+    spread /= spread.sum()
     alphas, errors = [], []
     for number in range(n_rounds):
         checkpoint()
-        spread /= spread.sum()
         pick = rule.later if number else rule.first
         rows, weights = _subset(pick, spread, rare, common, rng) if pick else (None, spread)
         is_wrong = learner.train(rows, weights) != y
@@ -79,9 +79,9 @@ def boost(
         if is_useful:
             # exp(−α·y·h·β), where β is 1, or with costs ½ − ½·y·h·cost.
             step = alphas[-1] if rule.cost is None else alphas[-1] / 2
-            _scale_where(is_wrong, spread, math.exp(2 * step))
             if rule.cost is not None:
                 spread *= np.exp(rule.cost * step, dtype=np.float32)
+            _reweigh(is_wrong, spread, math.exp(2 * step))
         elif pick is None or not pick.is_random:
             break
     return np.array(alphas), np.array(errors)
@@ -91,11 +91,27 @@ def _subset(
     pick: Pick, spread: Floats, rare: Ints, common: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """All the rare rows and as many common ones, which carry their whole class's weight."""
-    of_common = spread[common]
+    of_common = spread.take(common)
     chosen = np.sort(pick.choose(of_common, min(len(rare), len(common)), rng))
-    shares = np.ones(len(chosen)) if pick.follows_weights else of_common[chosen] + 1e-300
-    weights = np.concatenate([spread[rare], shares * (of_common.sum() / shares.sum())])
-    return np.concatenate([rare, common[chosen]]), weights
+    return _join(spread, rare, common, of_common, chosen, pick.follows_weights)
+
+
+@vector_kernel
+def _join(
+    spread: Floats, rare: Ints, common: Ints, of_common: Floats, chosen: Ints, are_equal: bool
+) -> tuple[Ints, Floats]:
+    rows = np.empty(len(rare) + len(chosen), dtype=np.int64)
+    weights, whole, part = np.empty(len(rows)), 0.0, 0.0
+    for i in range(len(of_common)):
+        whole += of_common[i]
+    for i in range(len(rare)):
+        rows[i], weights[i] = rare[i], spread[rare[i]]
+    for i in range(len(chosen)):
+        share = 1.0 if are_equal else of_common[chosen[i]] + 1e-300
+        rows[len(rare) + i], weights[len(rare) + i], part = common[chosen[i]], share, part + share
+    for i in range(len(rare), len(rows)):
+        weights[i] *= whole / part
+    return rows, weights
 
 
 @vector_kernel
@@ -106,7 +122,12 @@ def _sum_where(chosen: Bools, values: Floats) -> float:
     return total
 
 
-@kernel
-def _scale_where(chosen: Bools, values: Floats, factor: float) -> None:
-    for row in range(len(values)):
-        values[row] *= factor if chosen[row] else 1.0
+@vector_kernel
+def _reweigh(is_wrong: Bools, spread: Floats, factor: float) -> None:
+    """The wrong rows gain by `factor`, and all still add up to 1."""
+    total = 0.0
+    for row in range(len(spread)):
+        spread[row] *= factor if is_wrong[row] else 1.0
+        total += spread[row]
+    for row in range(len(spread)):
+        spread[row] *= 1 / total

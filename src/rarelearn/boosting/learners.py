@@ -17,8 +17,8 @@ from rarelearn.trees.growing import Grower, TreeSettings, grow_tree
 
 # AdaBoost's sum of votes estimates half the log-odds (Friedman, Hastie and Tibshirani 2000).
 _LOGIT_PER_VOTE = 2.0
-# Half of what a gradient booster takes: sorting them costs as much as a few dozen stumps do.
-_EDGE_ROWS_PER_CLASS = 2048
+# A quarter of what a gradient booster takes: sorting more would outlast a few dozen stumps.
+_EDGE_ROWS_PER_CLASS = 1024
 
 
 class TreeLearner:

@@ -28,13 +28,17 @@ def padded(points: Array) -> Singles:
     return result
 
 
-def tiled(points: Array) -> Singles:
+def tiled(points: Array, n_threads: int = 1) -> Singles:
     """One row per tile, holding its points axis by axis."""
     n_tiles, n_axes = -(-len(points) // TILE), -(-points.shape[1] // BUNCH) * BUNCH
     tiles = np.zeros((n_tiles, n_axes, TILE), dtype=np.float32)
     n_full, rest = divmod(len(points), TILE)
     full = points[: n_full * TILE].reshape(n_full, TILE, points.shape[1])
-    tiles[:n_full, : points.shape[1]] = full.transpose(0, 2, 1)
+
+    def turn(start: int, stop: int) -> None:
+        tiles[start:stop, : points.shape[1]] = full[start:stop].transpose(0, 2, 1)
+
+    map_blocks(turn, n_full, max(1, _BLOCK_CELLS // (TILE * n_axes)), n_threads)
     tiles[n_full:, : points.shape[1], :rest] = points[n_full * TILE :].T
     return tiles.reshape(n_tiles, n_axes * TILE)
 

@@ -16,7 +16,7 @@ def kmeans(
     points: Singles, k: int, rng: np.random.Generator, n_threads: int = 1
 ) -> tuple[Singles, Ints]:
     """Centres and labels, from a k-means++ start. Fewer than k if there are fewer distinct rows."""
-    tiles = tiled(points)
+    tiles = tiled(points, n_threads)
     centres = _spread_out(points, tiles, k, rng, n_threads)
     previous = np.inf
     for _ in range(_MAX_ROUNDS):

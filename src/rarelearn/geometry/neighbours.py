@@ -44,7 +44,7 @@ def nearest(
         return _search_tree(queries, references, k, own, n_threads)
     seen = np.full(len(queries), len(references)) if limits is None else limits
     firsts = np.zeros(len(queries), dtype=np.int64) if firsts is None else firsts
-    tiles = tiled(references)
+    tiles = tiled(references, n_threads)
 
     def search(start: int, stop: int) -> None:
         rows = slice(start, stop)
@@ -99,23 +99,24 @@ def _search_tiles(
     found: Ints,
     squares: Singles,
 ) -> None:
-    out = np.empty(BUNCH * TILE, dtype=np.float32)
+    out = np.zeros((BUNCH + 1) * TILE, dtype=np.float32)
     last = found.shape[1] - 1
     for tile in range(len(tiles)):
         for first in range(0, len(queries), BUNCH):
-            stop, size = min(first + BUNCH, len(queries)), 0
+            stop, skipped, size = min(first + BUNCH, len(queries)), TILE, 0
             for query in range(first, stop):
                 # Nothing beats k copies of the query.
                 if squares[query, last] > 0 and firsts[query] < (tile + 1) * TILE:
                     size = max(size, min(TILE, limits[query] - tile * TILE))
-            if size == 0:
+                    skipped = min(skipped, max(0, firsts[query] - tile * TILE) & -_RUN)
+            if size <= skipped:
                 continue
-            bunch_squares(queries, first, tiles[tile], size, out)
+            bunch_squares(queries, first, tiles[tile, skipped:], size - skipped, out[skipped:])
             for query in range(first, stop):
                 worst, base = squares[query, last], (query - first) * TILE
                 seen = min(size, limits[query] - tile * TILE)
                 hidden = max(0, firsts[query] - tile * TILE)
-                for run in range(hidden & -_RUN, seen, _RUN):
+                for run in range(max(skipped, hidden & -_RUN), seen, _RUN):
                     # Most runs hold nothing near, which one vector test shows.
                     any_nearer = False
                     for j in range(_RUN):

@@ -23,7 +23,8 @@ def partition(
     """Each row's part, with none empty. Past `sample_size`, rows join the parts of a sample."""
     if kind == "random":
         return compact(rng.integers(n_parts, size=len(points)))
-    sample = points[pool_rows(len(points), _SAMPLED_ROWS_PER_PART * n_parts, sample_size, rng)]
+    rows = pool_rows(len(points), _SAMPLED_ROWS_PER_PART * n_parts, sample_size, rng)
+    sample = points[rows] if len(rows) < len(points) else points
     if kind == "kmeans":
         anchors, labels = kmeans(sample, n_parts, rng, n_threads)
         anchor_labels = np.arange(len(anchors))
