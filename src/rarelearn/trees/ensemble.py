@@ -15,6 +15,8 @@ from rarelearn.trees.binning import Binning
 # A leaf's number fits one byte.
 MAX_DEPTH = 8
 _BLOCK_BYTES = 1 << 19
+# With fewer rows than this, setting up the vector loops costs more than they save.
+_FEW_ROWS = 4
 
 
 class Trees(NamedTuple):
@@ -95,6 +97,15 @@ def is_inside(code: int, low: int, width: int) -> np.bool_:
 def _add_scores(
     features: Int32s, low: Bytes, high: Bytes, leaves: Singles, bins: Bytes, scores: Singles
 ) -> None:
+    if len(scores) < _FEW_ROWS:
+        for row in range(len(scores)):
+            for tree in range(len(features)):
+                leaf = 0
+                for level in range(features.shape[1]):
+                    code, first = bins[np.uint32(features[tree, level]), row], low[tree, level]
+                    leaf |= is_inside(code, first, high[tree, level] - first) << level
+                scores[row] += leaves[tree, np.uint8(leaf)]
+        return
     chunk = 2048
     leaf_of = np.empty(chunk, dtype=np.uint8)
     for at in range(0, len(scores), chunk):
