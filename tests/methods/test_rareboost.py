@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
-from support import logistic_rows
+from support import blobs, logistic_rows, quick
 
 from rarelearn import RareBoostClassifier
 
@@ -48,3 +48,10 @@ def test_many_categories_are_learned_and_an_id_is_not():
     )
     best = roc_auc_score(y[30_000:], effects[shops[30_000:]])
     assert roc_auc_score(y[30_000:], model.predict_proba(X[30_000:])[:, 1]) > best - 0.03
+
+
+def test_a_few_rows_score_as_they_do_in_a_batch():
+    X, y = blobs()
+    model = quick("rareboost").fit(X, y)
+    for n_rows in range(1, 6):
+        assert (model.predict_proba(X[:n_rows]) == model.predict_proba(X)[:n_rows]).all()
