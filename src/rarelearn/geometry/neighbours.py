@@ -99,6 +99,7 @@ def _search_tiles(
     found: Ints,
     squares: Singles,
 ) -> None:
+    # One tile to spare, as `bunch_squares` clears a whole bunch from wherever it starts.
     out = np.zeros((BUNCH + 1) * TILE, dtype=np.float32)
     last = found.shape[1] - 1
     for tile in range(len(tiles)):

@@ -101,10 +101,11 @@ class PartitionVote:
         found = np.zeros((len(queries), width), dtype=np.int64)
         distances = np.full((len(queries), width), np.inf, dtype=np.float32)
 
-        order, firsts, limits = np.argsort(parts), self.starts[parts], self.starts[parts + 1]
+        firsts, limits = self.starts[parts], self.starts[parts + 1]
+        is_small = limits - firsts < _SHARED_ROWS
 
         def search(group: Ints) -> None:
-            rows = order[group]
+            rows = group[np.argsort(parts[group])]
             start, stop = firsts[rows[0]], limits[rows[-1]]
             bounds = {"firsts": firsts[rows] - start, "limits": limits[rows] - start}
             # Single linkage makes one huge part, which is worth all the threads and maybe a tree.
@@ -120,8 +121,7 @@ class PartitionVote:
             found[rows, : near.shape[1]], distances[rows, : near.shape[1]] = near + start, lengths
 
         # Small parts that lie side by side share a search, as each search has a fixed cost.
-        is_small = limits - firsts < _SHARED_ROWS
-        groups = rows_by_label((2 * (firsts // _SHARED_ROWS) + ~is_small)[order])
+        groups = rows_by_label(2 * (firsts // _SHARED_ROWS) + ~is_small)
         thread_map(search, groups, n_threads if len(queries) > 1000 else 1)
         return found, distances
 
