@@ -8,16 +8,16 @@ from typing import Any
 import numba
 from numba.core import event
 
+from rarelearn.runtime.cache import caching_by_source
+
 # Reordering and fusing arithmetic lets loops vectorise. Full fastmath would also assume no NaN.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        return numba.njit(function, **options)
+    with caching_by_source() as can_cache:
+        return numba.njit(function, cache=can_cache, **options)
 
 
 def vector_kernel(function: Callable[..., Any]) -> Any:
