@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from rarelearn.storage.model_file import load as load
     from rarelearn.storage.model_file import save as save
     from rarelearn.storage.onnx.export import to_onnx as to_onnx
-    from rarelearn.tables.files.reading import read_table as read_table
+    from rarelearn.tables.files.typed import read_table as read_table
 
 __version__ = "0.1.0"
 
@@ -48,7 +48,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluating",
     "load": "storage.model_file",
     "profile": "evaluation.profiling",
-    "read_table": "tables.files.reading",
+    "read_table": "tables.files.typed",
     "save": "storage.model_file",
     "to_onnx": "storage.onnx.export",
 }

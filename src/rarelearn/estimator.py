@@ -1,7 +1,9 @@
 """The public boundary that every estimator and sampler shares: tables in, a Dataset out."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,11 +16,29 @@ from rarelearn.cluster.table import ClusterTable
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError, check_integer, require
 from rarelearn.runtime.threads import thread_count
-from rarelearn.tables.containers import Table, as_table
-from rarelearn.tables.encoding import Encoding, fit_encoding
+from rarelearn.tables.containers import as_table
+from rarelearn.tables.inference import fit_schema
 from rarelearn.tables.labels import encode_groups, encode_labels, encode_time, encode_weights
+from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Splitter
+
+Fitting = TypeVar("Fitting", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fitting) -> Fitting:
+    """A fit that fails, or is interrupted, leaves the estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        before = vars(self).copy()
+        try:
+            return fit(self, *arguments, **keywords)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fitting, guarded)
 
 
 class TableEstimator(BaseEstimator):
@@ -41,12 +61,12 @@ class TableEstimator(BaseEstimator):
 
     def _read_training(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-    ) -> tuple[Encoding, Array, Dataset]:
-        """The fitted encoding, the classes, and all the rows, those of no weight included."""
+    ) -> tuple[Schema, Array, Dataset]:
+        """The fitted schema, the classes, and all the rows, those of no weight included."""
         self.check_settings()
         n_threads = thread_count(self.n_jobs)
         table = as_table(X)
-        encoding, matrix = fit_encoding(table, self.categorical, n_threads)
+        schema, matrix = fit_schema(table, self.categorical, n_threads)
         n_rows = len(matrix)
         classes, codes = encode_labels(y, n_rows)
         weight = encode_weights(sample_weight, n_rows)
@@ -58,9 +78,9 @@ class TableEstimator(BaseEstimator):
                 "Drop that class's rows, or give one of them some weight.",
             )
         splitter = Splitter(encode_groups(groups, n_rows), encode_time(time, n_rows))
-        self._remember_columns(table.given)
-        data = Dataset(matrix, codes, encoding.n_categories, weight, splitter)
-        return encoding, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
+        self._remember_columns(table.native)
+        data = Dataset(matrix, codes, schema.n_categories, weight, splitter)
+        return schema, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
 
     def _read_cluster(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, reserved_share: float = 0
@@ -94,8 +114,6 @@ class TableEstimator(BaseEstimator):
         names, known = _column_names(X), list(getattr(self, "feature_names_in_", []))
         if names == known and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
             return
-        if not hasattr(X, "columns"):
-            Table(X)  # Its message for a wrong shape is the more helpful one.
         if names and known and not nw.dependencies.is_pandas_dataframe(X):
             missing = sorted(set(known) - set(names))
             raise InputError(
@@ -106,7 +124,8 @@ class TableEstimator(BaseEstimator):
 
 
 def _column_names(X: Any) -> list[str]:
-    columns: Any = getattr(X, "columns", [])
+    is_arrow = nw.dependencies.is_pyarrow_table(X)
+    columns: Any = X.column_names if is_arrow else getattr(X, "columns", [])
     names = columns.tolist() if hasattr(columns, "tolist") else list(columns)  # Far quicker.
     return names if all(isinstance(name, str) for name in names) else []
 

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from rarelearn.geometry.space import fit_space
 from rarelearn.runtime.arrays import Array, Floats
 from rarelearn.runtime.errors import import_extra, require
-from rarelearn.tables.encoding import fit_encoding
+from rarelearn.tables.inference import fit_schema
 
 _COMMON, _RARE, _MARKED = "#9aa5b4", "#c2410c", "#1f66c1"
 
@@ -91,9 +91,9 @@ def _working(model: Any, name: str) -> Array:
 
 
 def _project(X: Any, n_rows: int | None) -> Floats:
-    encoding, matrix = fit_encoding(X)
+    schema, matrix = fit_schema(X)
     require(n_rows in (None, len(matrix)), f"Give the table of {n_rows} rows that the model saw.")
-    points = fit_space(matrix, encoding.n_categories, 1).transform(matrix, 1)
+    points = fit_space(matrix, schema.n_categories, 1).transform(matrix, 1)
     return PCA(2, random_state=0).fit_transform(np.pad(points, ((0, 0), (0, 1))))
 
 

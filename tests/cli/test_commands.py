@@ -17,21 +17,6 @@ from rarelearn.runtime.progress import listening
 FIT = "fit data.csv --target label --model m.rare --method linear"
 
 
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds data.csv, and gives what it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    X, y = mixed()
-    X.with_columns(row_id=pl.Series([f"{n:04}" for n in range(300)]), label=y).write_csv("data.csv")
-
-    def command(line, status=0):
-        assert run(line.split()) == status, capsys.readouterr().err
-        return capsys.readouterr()
-
-    return command
-
-
 def table_of(printed):
     return pl.read_csv(io.StringIO(printed.out), schema_overrides={"row_id": pl.String})
 
@@ -94,7 +79,7 @@ def test_options_reach_the_model(cli):
         0.9,
     )
     assert model.feature_names_in_.tolist() == ["count", "colour", "born"]
-    assert model.model_.encoding.columns[0].kind == "category"
+    assert model.model_.schema.columns[0].kind == "category"
 
 
 def test_predict_explains_and_takes_another_goal(cli):

@@ -100,10 +100,33 @@ def test_other_methods_name_those_that_can(client, model):
         model.fit(dd.from_pandas(table(100), 2), "y")
 
 
+def test_a_cluster_saves_the_schema_of_a_fit_in_memory(client, tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    for at in range(2):
+        rows = table(4000, at)
+        rows.assign(
+            a=pd.to_timedelta((rows["a"] * 100).round() + 1000, "s"),
+            c=rows["c"].map("{:.2f}".format).str.replace(".", ","),
+            born=pd.date_range("1990-01-01", periods=4000).strftime("%d/%m/%Y"),
+        ).to_parquet(folder / f"{at}.parquet")
+    fit = ["fit", str(folder), "--target", "y", "--method", "rareboost", "--plain-folds", "--model"]
+    assert run([*fit, str(tmp_path / "here")]) == 0
+    assert run([*fit, str(tmp_path / "there"), "--scheduler", client.scheduler.address]) == 0
+    here, there = load(tmp_path / "here"), load(tmp_path / "there")
+    kinds = [(column.kind, column.spelling) for column in there.model_.schema.columns]
+    assert kinds == [("time", ""), ("category", ""), ("number", ","), ("date", "day-first")]
+    assert there.model_.schema == here.model_.schema
+    X = pd.read_parquet(folder).drop(columns="y")
+    assert there.predict_proba(X)[:, 0].mean() == pytest.approx(
+        here.predict_proba(X)[:, 0].mean(), rel=0.2
+    )
+
+
 def test_the_commands_use_the_cluster(client, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     for at in range(3):
         rows = table(4000, at).assign(row_id=np.arange(4000))
+        rows.loc[::7, "band"] = rows["band"].str.title()
         rows.assign(y=rows["y"].str.upper() if at == 2 else rows["y"]).to_csv(
             folder / f"{at}.csv", index=False
         )
@@ -111,6 +134,7 @@ def test_the_commands_use_the_cluster(client, tmp_path):
     assert run(["fit", str(folder), "--target", "y", "--model", model, *scheduler]) == 0
     assert load(model).classes_.tolist() == ["bad", "ok"]
     assert load(model).feature_names_in_.tolist() == ["a", "band", "c"]
+    assert load(model).model_.schema.columns[1].categories == ("high", "low", "middle")
     for name, extra in (("there.csv", scheduler), ("here.csv", [])):
         assert run(["predict", model, str(folder), "-o", str(tmp_path / name), *extra]) == 0
     assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()

@@ -3,19 +3,25 @@ import json
 import random
 import tracemalloc
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from polars.testing import assert_frame_equal
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier
 from support import CLASSIFIERS, blobs, mixed, quick, seeds
 
 from rarelearn import InputError, RareClassifier, load, read_table, save
+from rarelearn.cli.main import run
 from rarelearn.storage import archive
+from rarelearn.storage.migrations import migrate
 
 KEPT = Path(__file__).parent / "format_1"
 
@@ -69,6 +75,37 @@ def test_files_of_format_1_still_open(name):
     assert set(model.predict(X)) <= set(model.classes_)
 
 
+def test_format_1_reads_a_file_as_its_training_file_was_read(capsys):
+    """The rows alone leave the decimal mark and the date order open, and hold 9999-12-31."""
+    folder = KEPT / "spellings"
+    assert run(["predict", str(folder / "file.rare"), str(folder / "rows.csv")]) == 0
+    scores = pl.read_csv(capsys.readouterr().out.encode())
+    assert_frame_equal(scores, pl.read_csv(folder / "scores.csv"))
+
+
+def test_format_1_keeps_its_own_kinds_through_a_new_save(path):
+    rows = {
+        "wait": pd.to_timedelta([60, 2000, 900], "s"),
+        "zip": ["53111", "50667", "1"],
+        "job": [" Night", "N/A", "Night"],
+        "price": ["$950", "$8,100", "$7"],
+    }
+    save(load(KEPT / "spellings" / "frame.rare"), path)
+    expected = json.loads((KEPT / "spellings" / "frame.json").read_text())
+    assert_allclose(load(path).predict_proba(pd.DataFrame(rows))[:, 1], expected, rtol=1e-5)
+
+
+@given(seeds)
+@settings(max_examples=150)
+def test_a_damaged_document_of_format_1_is_migrated_or_refused(seed):
+    with zipfile.ZipFile(KEPT / "auto.rare") as file:
+        document = json.loads(file.read("model.json"))["model"]
+    corrupt_document(document, random.Random(seed))
+    with suppress(InputError):
+        (model,) = migrate(document, 1)["dict"]["attributes"]["dict"]["model_"].values()
+        assert "Schema" in model["schema"]
+
+
 def test_what_cannot_be_saved_says_what_to_use(path):
     for model, message in [
         (quick("rusboost", estimator=DecisionTreeClassifier()).fit(*blobs()), "max_depth"),
@@ -91,7 +128,7 @@ def rewrite(path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace(b'"version": 1', b'"version": 2'), "Upgrade"),
+        (lambda text: text.replace(b'"version": 2', b'"version": 3'), "Upgrade"),
         (lambda text: text.replace(b'"scale": 2.0', b'"scale": 3.0'), "altered"),
         (lambda text: text + b" " * 200_000_000, "size limits"),
         (lambda text: b"[" * 100_000, "damaged"),
@@ -189,7 +226,7 @@ def test_corrupt_files_are_refused_or_sound(path):
             archive.write_archive(path, content, arrays)
         try:
             model = load(path).model_
-            matrix = model.encoding.encode(X)
+            matrix = model.schema.encode(X)
         except InputError:
             refused += 1
             continue

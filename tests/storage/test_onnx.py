@@ -39,6 +39,15 @@ def test_text_gaps_dates_and_unseen_categories(name):
     assert_runs_alike(quick(name).fit(*mixed()), new)
 
 
+def test_other_spellings_of_training_and_placeholder_dates():
+    X, y = mixed()
+    X = X.with_columns(
+        pl.col("colour").replace({"red": " red ", "blue": "N/A"}),
+        born=pl.when("member").then(pl.datetime(9999, 12, 31)).otherwise("born"),
+    ).drop("member")
+    assert_runs_alike(quick("auto").fit(X, y), X)
+
+
 @pytest.mark.parametrize("goal", ["f1", "recall>=0.7", "cost:fn=x1,fp=0.5"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_arrays_codes_goals_and_classes(goal, n_classes):

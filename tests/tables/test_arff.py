@@ -49,6 +49,14 @@ def test_arff_quoting_comments_gaps_and_sparse_rows(tmp_path):
     ]
 
 
+def test_each_date_has_its_own_format_and_spaces_may_separate(tmp_path):
+    formats = ["yy-MM-dd", "dd/MM/yyyy", "MM/dd/yyyy", "\"yyyy-MM-dd'T'HH:mm\""]
+    header = "".join(f"@attribute d{at} date {text}\n" for at, text in enumerate(formats))
+    row = "24-03-04  04/03/2024 03/04/2024 2024-03-04T00:00 'a, b'"
+    table = read(tmp_path, f"@relation r\n{header}@attribute s string\n@data\n{row}\n")
+    assert table.rows() == [(*[dt.datetime(2024, 3, 4)] * 4, "a, b")]
+
+
 def test_keel_keeps_its_inputs_and_puts_the_output_last(tmp_path):
     table = read(tmp_path, KEEL)
     assert table.columns == ["a", "b", "Class"]

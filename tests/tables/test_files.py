@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from rarelearn import InputError, read_table
-from rarelearn.tables.files import reading, text
-from rarelearn.tables.files.labelled import read_labelled
-from rarelearn.tables.files.options import ReadOptions
-from rarelearn.tables.files.writing import write_table
+from rarelearn.report.writing import write_table
+from rarelearn.tables.files import cells as opening
+from rarelearn.tables.files import delimited, reading
+from rarelearn.tables.files.cells import ReadOptions
+from rarelearn.tables.files.labelled import Labelled
 
 CLEAN = "amount,town,day\n1234.5,Köln,2024-01-31\n,Oslo,2024-02-01\n-0.25,,\n"
 EXPECTED = pl.DataFrame(
@@ -40,17 +41,10 @@ VARIANTS = {
     "spaces": CLEAN.replace(",", " , ").replace("Oslo", '"Oslo"'),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "short row": CLEAN.replace("-0.25,,", "-0.25"),
+    "separators that the header lacks": CLEAN.replace("\n", ",\n").replace("day,", "day"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "joined files": CLEAN.replace(",Oslo", "amount,town,day\n,Oslo"),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, **options)
-
-    return write_and_read
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -187,15 +181,16 @@ def test_quoted_text_survives_any_block_boundary(tmp_path_factory, cells, block)
     expected = pl.DataFrame({"text": cells, **dict.fromkeys("bcdefg", range(len(cells)))})
     expected.write_csv(path := tmp_path_factory.mktemp("blocks") / "table.csv")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "BLOCK_CHARACTERS", block)
+        patch.setattr(opening, "BLOCK_CHARACTERS", block)
+        patch.setattr(delimited, "BLOCK_CHARACTERS", block)
         assert_frame_equal(read_table(path, separator=","), expected)
 
 
 def test_labels_merge_by_case_and_unlabelled_rows_go(tmp_path):
-    (tmp_path / "t.csv").write_text("x,y\n1,Yes\n2, yes \n3,Yes\n4,no\n5,\n6,NA\nTotal,\n")
-    table = read_labelled([tmp_path / "t.csv"], ReadOptions(), "Y")
-    assert (table.y.to_list(), table.n_unlabelled) == (["Yes", "Yes", "Yes", "no"], 3)
-    assert table.X["x"].to_list() == [1, 2, 3, 4]
+    (tmp_path / "t.csv").write_text("x,y\n1,Yes\n2, yes \n3,Yes\n4,no\n5,\n6,NA\n")
+    table = Labelled.of(reading.Files.find(tmp_path, ReadOptions()).read(), "Y")
+    assert (table.y.to_list(), table.n_unlabelled) == (["Yes", "Yes", "Yes", "no"], 2)
+    assert table.features([], 1).matrix[:, 0].tolist() == [1, 2, 3, 4]
 
 
 def test_formulas_are_written_as_text(tmp_path):

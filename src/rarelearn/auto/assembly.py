@@ -12,7 +12,7 @@ from rarelearn.auto.rules import Threshold
 from rarelearn.methods.model import Model, task_labels, to_probabilities
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.threads import thread_map
-from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset, Scorer
 from rarelearn.validation.metrics import Ranking
 from rarelearn.validation.scores import Outcomes
@@ -29,7 +29,7 @@ class Target:
 
 
 def assemble(
-    encoding: Encoding,
+    schema: Schema,
     target: Target,
     data: Dataset,
     scorers: list[list[Scorer]],
@@ -45,7 +45,7 @@ def assemble(
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
     mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
-    plain = Model(encoding, target.classes, tuple(map(_blend, scorers, mixes)), is_rare)
+    plain = Model(schema, target.classes, tuple(map(_blend, scorers, mixes)), is_rare)
 
     class_odds = _class_odds(target, y, weight)
     logits = plain.orient([_cross_fitted(*pair, weight, held.fold, n_threads) for pair in pairs])

@@ -18,13 +18,14 @@ from rarelearn.auto.members import choose_members, member_names, within_budget
 from rarelearn.auto.model import COST_GOALS, CalibratedModel
 from rarelearn.auto.rules import RowCosts
 from rarelearn.auto.validating import choose_folds, gap_in_time_units
+from rarelearn.estimator import all_or_nothing
 from rarelearn.methods.base import TableClassifier
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_number, require
 from rarelearn.tables.containers import is_dask_frame
-from rarelearn.tables.encoding import Encoding
 from rarelearn.tables.labels import positive_position
+from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset, Scorer
 from rarelearn.validation.intervals import Estimate
 
@@ -57,9 +58,9 @@ class RareClassifier(TableClassifier):
     """
 
     model_: CalibratedModel
-    # Set by `rarelearn fit`: how its file wrote numbers and dates, and its column of labels.
-    file_style_: dict[str, str]
+    # Set by `rarelearn fit`: the column of labels, and all the columns of a file with no header.
     target_name_: str
+    file_columns_: list[str]
 
     def __init__(
         self,
@@ -95,6 +96,7 @@ class RareClassifier(TableClassifier):
         if self.time_budget is not None:
             check_number("time_budget", self.time_budget, 0, exclusive=True)
 
+    @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
@@ -102,17 +104,17 @@ class RareClassifier(TableClassifier):
         if is_dask_frame(X):
             return self._fit_on_cluster(X, y, sample_weight, groups, time)
         started = clock.monotonic()
-        encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
+        schema, classes, data = self._read_training(X, y, sample_weight, groups, time)
         data, folds = choose_folds(self.cv, self.gap, data, classes)
         target = self._target(classes, np.bincount(data.y))
-        cost_columns = self._cost_columns(encoding, target)
+        cost_columns = self._cost_columns(schema, target)
         members = choose_members(self.methods, data)
         with one_blas_thread():
             if self.time_budget is not None:
                 n_fits = (len(folds) + 1) * (1 if len(classes) == 2 else len(classes))
                 members = within_budget(members, data, n_fits, started + self.time_budget)
             fitted = fit_members(members, data, len(classes), folds)
-            return self._finish(encoding, target, data, list(members), *fitted, cost_columns)
+            return self._finish(schema, target, data, list(members), *fitted, cost_columns)
 
     def set_goal(self, goal: Any) -> Self:
         """Change what `predict` aims at, without refitting."""
@@ -158,23 +160,23 @@ class RareClassifier(TableClassifier):
         require(not in_memory_only, "cv, gap and time_budget are not supported on Dask. Drop them.")
         table = self._read_cluster(X, y, sample_weight, groups, time, RESERVED_SHARE)
         target = self._target(table.classes, table.sizes)
-        cost_columns = self._cost_columns(table.encoding, target)
+        cost_columns = self._cost_columns(table.schema, target)
         data, fitted = fit_on_cluster(table, self.n_jobs)
         with one_blas_thread():
-            return self._finish(table.encoding, target, data, ["rareboost"], *fitted, cost_columns)
+            return self._finish(table.schema, target, data, ["rareboost"], *fitted, cost_columns)
 
-    def _cost_columns(self, encoding: Encoding, target: Target) -> Ints:
+    def _cost_columns(self, schema: Schema, target: Target) -> Ints:
         """Also refuses costs that do not fit the table, before any time is spent."""
-        goal, unknown = parse_goal(self.goal), np.zeros(len(encoding.columns))
+        goal, unknown = parse_goal(self.goal), np.zeros(len(schema.columns))
         if goal.kind in COST_GOALS:
-            rule = cost_rule(goal, encoding, len(target.classes), target.positive, unknown)
+            rule = cost_rule(goal, schema, len(target.classes), target.positive, unknown)
             if isinstance(rule, RowCosts):
                 return rule.columns[rule.columns >= 0]
         return np.zeros(0, dtype=np.int64)
 
     def _finish(
         self,
-        encoding: Encoding,
+        schema: Schema,
         target: Target,
         data: Dataset,
         names: list[str],
@@ -184,7 +186,7 @@ class RareClassifier(TableClassifier):
         cost_columns: Ints,
     ) -> Self:
         model, shares, precisions = assemble(
-            encoding, target, data, scorers, is_rare, held, cost_columns
+            schema, target, data, scorers, is_rare, held, cost_columns
         )
         self.feature_importances_ = importances(
             lambda rows: model.log_odds(rows, data.n_threads),

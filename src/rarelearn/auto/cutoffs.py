@@ -10,7 +10,8 @@ from rarelearn.auto.goals import Goal
 from rarelearn.auto.rules import Payoff, RowCosts, Rule, Threshold
 from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.errors import require
-from rarelearn.tables.encoding import Encoding, column_positions
+from rarelearn.tables.containers import column_positions
+from rarelearn.tables.schema import Schema
 from rarelearn.validation.intervals import wilson
 from rarelearn.validation.metrics import Ranking, ratio
 from rarelearn.validation.scores import Outcomes
@@ -44,7 +45,7 @@ def choose_rule(goal: Goal, outcomes: Outcomes) -> tuple[Rule, str]:
     return Payoff(np.diag(1 / bars.clip(1e-12))), ""
 
 
-def cost_rule(goal: Goal, encoding: Encoding, n_classes: int, positive: int, usual: Floats) -> Rule:
+def cost_rule(goal: Goal, schema: Schema, n_classes: int, positive: int, usual: Floats) -> Rule:
     """Costs need no outcomes, only true probabilities. `usual` fills the gaps of a cost column."""
     if goal.matrix is not None:
         matrix = goal.matrix
@@ -61,10 +62,8 @@ def cost_rule(goal: Goal, encoding: Encoding, n_classes: int, positive: int, usu
         return Threshold(positive, float(regrets[1 - positive] / regrets.sum()))
     columns, amounts = [], []
     for cost in goal.costs:
-        column = (
-            column_positions(cost, encoding.names, "goal").pop() if isinstance(cost, str) else -1
-        )
-        is_number = column < 0 or encoding.columns[column].kind == "number"
+        column = column_positions(cost, schema.names, "goal").pop() if isinstance(cost, str) else -1
+        is_number = column < 0 or schema.columns[column].kind in ("number", "time")
         require(is_number, f"The cost column {cost!r} must hold numbers.")
         columns.append(column)
         amounts.append(float(cost) if column < 0 else float(np.nan_to_num(usual[column])))

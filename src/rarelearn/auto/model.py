@@ -103,7 +103,7 @@ class CalibratedModel(Model):
 
     def check(self) -> None:
         super().check()
-        n_classes, n_columns = len(self.classes), len(self.encoding.columns)
+        n_classes, n_columns = len(self.classes), len(self.schema.columns)
         shaped = self.class_odds.shape == (n_classes,)
         shaped &= self.typical.shape == (N_TYPICAL, n_columns)
         sound = (np.isfinite(self.class_odds) & (self.class_odds > 0)).all()
@@ -115,7 +115,7 @@ class CalibratedModel(Model):
         if goal.kind not in COST_GOALS:
             return choose_rule(goal, outcomes)
         medians = self.typical[N_TYPICAL // 2]
-        return cost_rule(goal, self.encoding, len(self.classes), self.positive, medians), ""
+        return cost_rule(goal, self.schema, len(self.classes), self.positive, medians), ""
 
 
 def shift(probabilities: Floats, class_odds: Floats) -> Floats:

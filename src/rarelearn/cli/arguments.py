@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from rarelearn import __version__
 from rarelearn.methods.registry import METHODS
-from rarelearn.tables.files.styles import STYLES
+from rarelearn.tables.spelling import SPELLINGS
 
 _GOALS = (
     "f1, f2, gmean, 'recall>=0.9', 'precision>=0.5', 'alerts<=1%%', threshold=0.3, "
@@ -243,8 +243,8 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading files (only needed when a message asks)").add_argument
     add("--encoding", default="utf-8", metavar="NAME")
     add("--separator", type=lambda text: "\t" if text in ("tab", r"\t") else text, metavar="CHAR")
-    add("--decimal", choices=STYLES["decimal"], metavar="MARK", help="'.' or ','")
-    add("--dates", choices=STYLES["dates"])
+    add("--decimal", choices=SPELLINGS["decimal"], metavar="MARK", help="'.' or ','")
+    add("--dates", choices=SPELLINGS["dates"])
     add("--header-row", type=int, metavar="N", help="counted from 1; 0 if there is no header")
     add("--sheet", metavar="NAME")
 

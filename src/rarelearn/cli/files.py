@@ -2,34 +2,41 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from rarelearn.cli.console import say
-from rarelearn.tables.files.labelled import Labelled, read_labelled
-from rarelearn.tables.files.options import ReadOptions
-from rarelearn.tables.files.writing import write_csv, write_table
+from rarelearn.report.writing import write_csv, write_table
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.files.cells import ReadOptions
+from rarelearn.tables.files.labelled import Labelled
+from rarelearn.tables.files.reading import Files
 
 
-def read_options(arguments: Namespace) -> ReadOptions:
-    settings = {
-        name: getattr(arguments, name) for name in vars(ReadOptions()) if name != "categorical"
-    }
-    return ReadOptions(getattr(arguments, "categorical", []), **settings)
+def read_options(arguments: Namespace, **more: Any) -> ReadOptions:
+    names = {field.name for field in fields(ReadOptions)} & vars(arguments).keys()
+    return ReadOptions(**{name: getattr(arguments, name) for name in names}, **more)
+
+
+def find_data(arguments: Namespace, **more: Any) -> Files:
+    return Files.find(arguments.data, read_options(arguments, **more))
+
+
+def count_threads(arguments: Namespace) -> int:
+    """polars has counted the cores, which spares the import of joblib."""
+    return pl.thread_pool_size() if arguments.jobs is None else thread_count(arguments.jobs)
 
 
 def split_names(values: Sequence[str]) -> list[str]:
     return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
 
 
-def read_training_table(
-    arguments: Namespace, files: list[Path], unread: Sequence[str] = ()
-) -> Labelled:
-    table = read_labelled(
-        files, read_options(arguments), arguments.target, [*arguments.ignore, *unread]
-    )
+def read_labelled(files: Files, target: str | None, classes: Collection[Any] = ()) -> Labelled:
+    table = Labelled.of(files.read(), target, classes)
     note_unlabelled(table.n_unlabelled)
     return table
 

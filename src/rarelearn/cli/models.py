@@ -2,20 +2,27 @@
 
 from argparse import Namespace
 
-import polars as pl
-
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.console import say
+from rarelearn.cli.files import count_threads, find_data
 from rarelearn.methods.model import Model
 from rarelearn.runtime.errors import InputError
 from rarelearn.runtime.kernels import start_without_scipy
-from rarelearn.runtime.threads import thread_count
+from rarelearn.storage.model_file import SavedModel
+from rarelearn.tables.files.reading import Files
 
 
 def start_scoring(arguments: Namespace) -> int:
-    """The count of threads. polars has counted the cores, which spares the import of joblib."""
+    """The count of threads."""
     start_without_scipy()
-    return pl.thread_pool_size() if arguments.jobs is None else thread_count(arguments.jobs)
+    return count_threads(arguments)
+
+
+def find_rows_for(saved: SavedModel, arguments: Namespace) -> Files:
+    """After training on a file with no header, a new one may lack what is not a feature."""
+    columns, target = saved.file_columns, saved.attributes.get("target_name_")
+    layouts = [columns, [name for name in columns if name != target], saved.model.schema.names]
+    return find_data(arguments, layouts=layouts if columns else ())
 
 
 def with_asked_goal(model: Model, arguments: Namespace) -> Model:

@@ -1,138 +1,134 @@
-"""Files as a Dask DataFrame with one partition each, read as one file in memory would be."""
+"""Files as a Dask DataFrame with one partition each, read by one Schema from a sample of them."""
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rarelearn.cli.files import note_unlabelled, read_options
+from rarelearn.cli.files import count_threads, note_unlabelled
 from rarelearn.cli.summary import Summary
 from rarelearn.evaluation.hazards import Inspection
-from rarelearn.runtime.errors import InputError, import_extra
-from rarelearn.tables.encoding import Encoding, fit_encoding
-from rarelearn.tables.files.labelled import classes_of, conform
-from rarelearn.tables.files.options import Cells, ReadOptions
-from rarelearn.tables.files.reading import (
-    infer_types,
-    match_columns,
-    match_listed_columns,
-    stream_cells,
-)
+from rarelearn.runtime.errors import import_extra, require
+from rarelearn.tables.files.cells import Cells, text_of
+from rarelearn.tables.files.labelled import Labelled, as_classes, conform, count_labels
+from rarelearn.tables.files.reading import Files
+from rarelearn.tables.labels import name_classes
+from rarelearn.tables.schema import ColumnSchema, Schema
 
-_PANDAS_TYPES = {
-    "number": "float64",
-    "boolean": "float64",
-    "date": "datetime64[us]",
-    "category": "category",
-}
-_POLARS_TYPES: dict[str, Any] = {
-    "number": pl.Float64,
-    "boolean": pl.Float64,
-    "date": pl.Datetime("us"),
-    "category": pl.Categorical,
-}
+_SAMPLE_ROWS, _LEAST_PER_FILE = 20_000, 100
 
 
 @dataclass(frozen=True)
 class PartitionedFiles:
-    """The kinds of the columns are taken from the first rows."""
+    """Partitions hold floats, but for categories: too many of those are not in the sample."""
 
-    options: ReadOptions
+    schema: Schema
     target: str
-    encoding: Encoding
-    style: dict[str, str]
-    # Each spelling of a label, and its class.
-    spellings: pl.Series
-    labels: pl.Series
+    class_of: dict[str, Any]
 
-    def frame(self, files: list[Path]) -> Any:
+    @property
+    def categorical(self) -> list[str]:
+        return [column.name for column in self.schema.columns if column.kind == "category"]
+
+    def frame(self, files: Files) -> Any:
         dataframe = import_extra("dask.dataframe", "dask", "A cluster")
-        meta = {column.name: _PANDAS_TYPES[column.kind] for column in self.encoding.columns}
-        paths = [path.resolve() for path in files]
+        meta = dict.fromkeys(self.schema.names, "float64")
+        meta |= dict.fromkeys([*self.categorical, self.target], "object")
         return dataframe.from_map(
-            self.read, paths, meta=meta | {self.target: "object"}, enforce_metadata=False
+            self.read, files.each(absolute=True), meta=meta, enforce_metadata=False
         )
 
-    def read(self, path: Path) -> Any:
-        types: Any = {column.name: _POLARS_TYPES[column.kind] for column in self.encoding.columns}
-        texts: Any = {
-            column.name: pl.String for column in self.encoding.columns if column.kind == "category"
-        }
-        batches = [pl.DataFrame(schema=types | {self.target: self.labels.dtype})]
-        for cells, text in _labelled_batches(path, self.options, self.target):
-            labels = text.replace_strict(self.spellings, self.labels, default=None)
-            features = conform(
-                cells.filter(labels.is_not_null()), self.encoding, self.options, self.style
-            )[0]
-            batches.append(
-                features.cast(texts)
-                .cast(types)
-                .with_columns(labels.drop_nulls().alias(self.target))
-            )
-        return pl.concat(batches).to_pandas()
+    def read(self, file: Files) -> Any:
+        empty = pl.Series(self.target, list(self.class_of.values())).clear()
+        types: Any = dict.fromkeys(self.schema.names, pl.Float64)
+        types |= dict.fromkeys(self.categorical, pl.String) | {self.target: empty.dtype}
+        batches = [pl.DataFrame(schema=types)]
+        for cells in file.stream():
+            labels = as_classes(_label_text(cells, self.target), self.class_of)
+            if labels.count():
+                table = conform(cells.filter(labels.is_not_null()), self.schema)
+                columns = [
+                    _respelled(text_of(column.to_native()), schema)
+                    if schema.kind == "category"
+                    else schema.encode(column, table.source)
+                    for schema, column in zip(
+                        self.schema.columns, table.data.iter_columns(), strict=True
+                    )
+                ]
+                batches.append(
+                    pl.DataFrame(dict(zip(types, [*columns, labels.drop_nulls()], strict=True)))
+                )
+        return pl.concat(batches, how="vertical_relaxed").to_pandas()
+
+    def completed(self, fitted: Schema) -> Schema:
+        """This Schema, with the categories that a fit on the partitions found."""
+        own = dict(zip(self.schema.names, self.schema.columns, strict=True))
+        columns = (
+            replace(column, variants=tuple(sorted({*column.variants, *own[column.name].variants})))
+            if column.kind == "category"
+            else own[column.name]
+            for column in fitted.columns
+        )
+        return replace(fitted, columns=tuple(columns))
 
 
 def open_files(
-    client: Any, arguments: Namespace, files: list[Path]
-) -> tuple[PartitionedFiles, Summary]:
-    options = read_options(arguments)
-    head = next((cells for cells in stream_cells(files, options) if cells.frame.height), None)
-    if head is None:
-        raise InputError(f"{arguments.data} has no rows of data.")
-    (target,) = match_columns([arguments.target], head)
-    paths = [path.resolve() for path in files]
-    counts: Counter[str | None] = sum(
-        client.gather(client.map(_count_labels, paths, options=options, target=target)), Counter()
+    client: Any, arguments: Namespace, files: Files
+) -> tuple[PartitionedFiles, Labelled, Summary]:
+    """Also the sample."""
+    n_each = max(_LEAST_PER_FILE, _SAMPLE_ROWS // len(files.paths))
+    futures = client.map(
+        _survey, files.each(absolute=True), target=arguments.target, n_rows=n_each, pure=False
     )
-    n_rows = counts.total()
-    del counts[None]
-    spellings, labels = classes_of(
-        pl.DataFrame(
-            [pl.Series(target, list(counts), pl.String), pl.Series(" ", list(counts.values()))]
-        ),
-        head,
-        options,
-    )
-    n_labelled = sum(counts[spelling] for spelling in spellings.filter(labels.is_not_null()))
-    note_unlabelled(n_rows - n_labelled)
+    samples, file_counts, sizes = zip(*client.gather(futures), strict=True)
+    cells = files.join([cells for some in samples for cells in some])
+    counts: Counter[str] = sum(file_counts, Counter())
+    (target,) = cells.match([arguments.target])
+    class_of = name_classes(counts, target, ())
+    n_labelled = sum(count for label, count in counts.items() if class_of[label] is not None)
+    note_unlabelled(sum(sizes) - n_labelled)
+    labels = as_classes(_label_text(cells, target), class_of)
+    require(labels.count(), f"Column {target!r} is empty. Name the column of labels with --target.")
+    sample = Labelled(cells.filter(labels.is_not_null()), labels.drop_nulls().alias(target), 0)
 
-    codes = match_listed_columns(options.categorical, head)
-    features = replace(
-        head, frame=head.frame.drop({target, *match_listed_columns(arguments.ignore, head)})
-    )
-    X, style = infer_types(
-        features, replace(options, categorical=set(codes) & set(features.frame.columns))
-    )
-    encoding, matrix = fit_encoding(X)
-    found = Inspection(encoding, matrix, np.zeros(len(X), dtype=bool)).id_columns
-    ids = [name for at in found if (name := encoding.names[at]) not in (*codes, arguments.weight)]
-    columns = tuple(
-        replace(column, categories=()) for column in encoding.columns if column.name not in ids
-    )
+    table = sample.features(arguments.ignore, count_threads(arguments))
+    head = table.matrix[: min(n_each, next(filter(None, sizes)))]
+    found = Inspection(table.schema, head, np.zeros(len(head), dtype=bool)).id_columns
+    protected = (*cells.match_listed(arguments.categorical), arguments.weight)
+    ids = [name for at in found if (name := table.names[at]) not in protected]
+    columns = tuple(column for column in table.schema.columns if column.name not in ids)
     notes = [f"Left out {name!r}: it looks like an id." for name in ids]
     notes.append(
-        "Tested on a random share. On a cluster, copies, related rows, time and categories that "
-        "differ only in case are not looked for."
+        "Tested on a random share. On a cluster, copies, related rows and time are not looked for."
     )
-    source = PartitionedFiles(options, target, Encoding(columns, True), style, spellings, labels)
-    return source, Summary(f"{n_labelled:,} rows in {len(files):,} files.", notes)
+    summary = Summary(f"{n_labelled:,} rows in {len(files.paths):,} files.", notes)
+    return PartitionedFiles(Schema(columns, True), target, class_of), sample, summary
 
 
-def _labelled_batches(
-    path: Path, options: ReadOptions, target: str
-) -> Iterator[tuple[Cells, pl.Series]]:
-    for cells in stream_cells([path], options):
-        if cells.frame.height:
-            yield cells, cells.frame[match_columns([target], cells)[0]].cast(pl.String)
+def _survey(file: Files, target: str, n_rows: int) -> tuple[list[Cells], Counter[str], int]:
+    """Its first rows and some from all along it; the count of each label; and of its rows."""
+    samples, counts, size = [], Counter[str](), 0
+    for cells in file.stream():
+        counts.update(count_labels(_label_text(cells, target)))
+        rows = size + np.arange(cells.frame.height)
+        size += len(rows)
+        sample = cells.filter(pl.Series((rows < n_rows) | (rows % (1 + size // n_rows) == 0)))
+        # polars cannot send a column of objects.
+        columns = [text_of(c).alias(c.name) if c.dtype == pl.Object else c for c in sample.frame]
+        samples.append(replace(sample, frame=pl.DataFrame(columns)))
+    return samples, counts, size
 
 
-def _count_labels(path: Path, options: ReadOptions, target: str) -> Counter[str | None]:
-    counts: Counter[str | None] = Counter()
-    for _, text in _labelled_batches(path, options, target):
-        counts.update(dict(text.alias("label").value_counts().rows()))
-    return counts
+def _label_text(cells: Cells, target: str) -> pl.Series:
+    return text_of(cells.frame.get_column(cells.match([target])[0]))
+
+
+def _respelled(text: pl.Series, schema: ColumnSchema) -> pl.Series:
+    codes = schema.look_up(np.arange(len(schema.variants)), list(schema.variants))
+    pairs = zip(schema.variants, codes.tolist(), strict=True)
+    return text.replace(
+        {variant: schema.categories[int(code)] for variant, code in pairs if code >= 0}
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from rarelearn.report.page import Page
 from rarelearn.report.sheets import Sheet, printable
-from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.schema import Schema
 
 _LISTED_NAMES = 12
 _KIND_TITLES = {
@@ -12,6 +12,8 @@ _KIND_TITLES = {
     "category": "Categories",
     "boolean": "Booleans",
     "date": "Dates",
+    "time": "Times",
+    "empty": "Empty",
 }
 
 
@@ -23,8 +25,8 @@ class Summary:
     # For the report only.
     sheets: list[Sheet] = field(default_factory=list)
 
-    def as_text(self, page: Page, encoding: Encoding) -> str:
-        lines = [self.size, *_describe_kinds(encoding), *self.notes]
+    def as_text(self, page: Page, schema: Schema) -> str:
+        lines = [self.size, *_describe_kinds(schema), *self.notes]
         return "\n".join([*map(printable, lines), "", page.as_text()])
 
     def as_html(self, page: Page, shortfall: str) -> str:
@@ -32,10 +34,10 @@ class Summary:
         return replace(page, lead=lead, sheets=page.sheets + self.sheets).as_html()
 
 
-def _describe_kinds(encoding: Encoding) -> list[str]:
+def _describe_kinds(schema: Schema) -> list[str]:
     lines = []
     for kind, title in _KIND_TITLES.items():
-        columns = [column for column in encoding.columns if column.kind == kind]
+        columns = [column for column in schema.columns if column.kind == kind]
         names = [c.name + f" ({len(c.categories):,})" * (kind == "category") for c in columns]
         more = f" and {len(names) - _LISTED_NAMES:,} more" * (len(names) > _LISTED_NAMES)
         lines += [f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}"] * bool(names)

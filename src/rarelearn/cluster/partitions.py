@@ -10,8 +10,8 @@ from rarelearn.boosting.rows import Draw, Sample, Shard, make_shards
 from rarelearn.boosting.schedule import HELD_SHARE
 from rarelearn.geometry.sampling import at_most, keep_hardest
 from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Ints, Matrix
-from rarelearn.tables.encoding import Encoding
 from rarelearn.tables.labels import encode_amounts, read_labels
+from rarelearn.tables.schema import Schema
 from rarelearn.trees.binning import Binning
 from rarelearn.trees.categories import assign_folds
 from rarelearn.trees.ensemble import Trees
@@ -97,7 +97,7 @@ class Recipe:
     """How to turn a partition into shards for one class against the rest."""
 
     dealing: Dealing
-    encoding: Encoding
+    schema: Schema
     classes: Array
     # Per class, whether it is on the rare side.
     rare_side: Bools
@@ -132,7 +132,7 @@ class BinnedPartition:
 def _bin(frame: Any, number: int, recipe: Recipe) -> list[Shard]:
     dealt = recipe.dealing.deal(frame, number)
     rows = slice(None) if dealt.trains.all() else dealt.trains
-    X, y = recipe.encoding.encode(features_of(frame)), recipe.rare_side[dealt.among(recipe.classes)]
+    X, y = recipe.schema.encode(features_of(frame)), recipe.rare_side[dealt.among(recipe.classes)]
     folds = dealt.folds * ~dealt.held if recipe.holds_out else dealt.folds
     weight = None if dealt.weight is None else dealt.weight[rows] / recipe.mean_weight
     return make_shards(recipe.binning, X[rows], y[rows], folds[rows], weight, 1, number)
@@ -142,7 +142,7 @@ def reserved_rows(
     frame: Any,
     number: int,
     dealing: Dealing,
-    encoding: Encoding,
+    schema: Schema,
     classes: Array,
     wrongness: Callable[[Matrix, Ints], Floats],
     limit: int,
@@ -151,7 +151,7 @@ def reserved_rows(
     dealt = dealing.deal(frame, number) if len(frame) else None
     if dealt is None or not dealt.reserved.any():
         return None
-    X, y = encoding.encode(features_of(frame)[dealt.reserved]), dealt.among(classes)[dealt.reserved]
+    X, y = schema.encode(features_of(frame)[dealt.reserved]), dealt.among(classes)[dealt.reserved]
     weight = np.ones(len(y)) if dealt.weight is None else dealt.weight[dealt.reserved]
     kept, counts = keep_hardest(y, wrongness(X, y), limit, dealt.rng)
     return X[kept].astype(np.float64), y[kept], weight[kept], counts

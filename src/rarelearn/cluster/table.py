@@ -21,7 +21,8 @@ from rarelearn.cluster.partitions import (
 from rarelearn.cluster.rows import ClusterRows
 from rarelearn.runtime.arrays import Floats, Ints, Matrix
 from rarelearn.runtime.errors import InputError, import_extra, require
-from rarelearn.tables.encoding import column_positions, fit_encoding
+from rarelearn.tables.containers import column_positions
+from rarelearn.tables.inference import fit_schema
 from rarelearn.tables.labels import encode_labels
 from rarelearn.task import Dataset, Task
 from rarelearn.trees.binning import Features, fit_features
@@ -31,7 +32,7 @@ _EXCERPT_ROWS, _EXCERPT_CELLS_WITH_TEXT, _LEAST_PER_PARTITION = 10_000, 3_000_00
 
 
 class ClusterTable:
-    """Reads every partition once, for the excerpt that the encoding and the bins are fitted on."""
+    """Reads every partition once, for the excerpt that the schema and the bins are fitted on."""
 
     def __init__(
         self, X: Any, y: Any, sample_weight: Any, categorical: Any, dealing: Dealing
@@ -52,7 +53,7 @@ class ClusterTable:
 
         rows = import_extra("pandas", "dask", "Dask").concat([part.frame for part in parts])
         self.features = features_of(rows)
-        self.encoding, matrix = fit_encoding(self.features, sorted(declared))
+        self.schema, matrix = fit_schema(self.features, sorted(declared))
         self.classes, codes = encode_labels(rows[LABEL], len(rows))
         self._counts, weight, self._folds, self._held = (
             np.concatenate([getattr(part, name) for part in parts])
@@ -61,7 +62,7 @@ class ClusterTable:
         self._mean_weight = weight.sum() / self._counts.sum()
         self.sizes = np.bincount(codes, self._counts).round().astype(np.int64)
         self.excerpt = Dataset(
-            matrix, codes, self.encoding.n_categories, weight / self._mean_weight, seed=dealing.seed
+            matrix, codes, self.schema.n_categories, weight / self._mean_weight, seed=dealing.seed
         )
 
     def against_rest(self, label: int) -> tuple[Task, bool, Census]:
@@ -78,7 +79,7 @@ class ClusterTable:
         rare_side = np.bincount(self.excerpt.y, task.y) > 0
         recipe = Recipe(
             self._dealing,
-            self.encoding,
+            self.schema,
             self.classes,
             rare_side,
             features.binning,
@@ -95,7 +96,7 @@ class ClusterTable:
         """The rows kept from training, thinned; and how many rows each stands for."""
         known: dict[str, Any] = {
             "dealing": self._dealing,
-            "encoding": self.encoding,
+            "schema": self.schema,
             "classes": self.classes,
         }
         step = partial(reserved_rows, **known, wrongness=wrongness, limit=self._share_of(limit))

@@ -12,7 +12,7 @@ from rarelearn.geometry.space import fit_space
 from rarelearn.methods.adaboost import AdaBoostM1Classifier
 from rarelearn.runtime.errors import import_extra
 from rarelearn.samplers.smote import SMOTE
-from rarelearn.tables.encoding import fit_encoding
+from rarelearn.tables.inference import fit_schema
 
 # Name: imbalanced-learn's module and class.
 _BORROWED_SAMPLERS = {
@@ -34,8 +34,8 @@ class Prepared(ClassifierMixin, BaseEstimator):
         self.sampler = sampler
 
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
-        self.encoding_, matrix = fit_encoding(X)
-        self.space_ = fit_space(matrix, self.encoding_.n_categories, 1)
+        self.schema_, matrix = fit_schema(X)
+        self.space_ = fit_space(matrix, self.schema_.n_categories, 1)
         points = self.space_.transform(matrix, 1)
         if self.sampler is not None:
             points, y = _shrunk(clone(self.sampler), y).fit_resample(points, y)
@@ -55,7 +55,7 @@ class Prepared(ClassifierMixin, BaseEstimator):
         return self.estimator_.decision_function(self._place(X))
 
     def _place(self, X: Any) -> Any:
-        return self.space_.transform(self.encoding_.encode(X), 1)
+        return self.space_.transform(self.schema_.encode(X), 1)
 
 
 def make_baseline(name: str) -> Prepared:

@@ -20,7 +20,7 @@ from rarelearn.methods.registry import METHODS
 from rarelearn.runtime.errors import check_choice, check_integer, require
 from rarelearn.runtime.progress import announce, listening
 from rarelearn.runtime.threads import thread_count
-from rarelearn.tables.files.options import ReadOptions
+from rarelearn.tables.files.cells import ReadOptions
 
 _BRIEF_TRIALS, _BRIEF_CELLS = 50, 10_000_000
 

@@ -11,7 +11,7 @@ from rarelearn.evaluation.names import Name
 from rarelearn.geometry.sampling import at_most
 from rarelearn.geometry.space import fit_space
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
-from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.schema import Schema
 from rarelearn.task import Task
 from rarelearn.trees.categories import slots_of
 from rarelearn.validation.metrics import Ranking
@@ -35,7 +35,7 @@ class Copies:
 
 @dataclass(frozen=True)
 class Inspection:
-    encoding: Encoding
+    schema: Schema
     X: Matrix
     # True for the positive class.
     y: Bools
@@ -49,7 +49,7 @@ class Inspection:
 
     def without_ids(self, protected: Collection[str] = ()) -> list[int]:
         """The other columns; or all of them, if none would be left."""
-        names = self.encoding.names
+        names = self.schema.names
         ids = {at for at in self.id_columns if names[at] not in protected}
         return [at for at in range(len(names)) if at not in ids or len(ids) == len(names)]
 
@@ -97,8 +97,8 @@ class Inspection:
         """When each row happened: a date, or a sorted number that is named like one."""
         found = []
         for at in columns:
-            name, is_date = self._names[at], self.encoding.columns[at].kind == "date"
-            is_named = name.is_time and not self.encoding.n_categories[at]
+            name, is_date = self._names[at], self.schema.columns[at].kind == "date"
+            is_named = name.is_time and not self.schema.n_categories[at]
             if (is_date or is_named) and not name.is_birth:
                 steps = np.diff(self.X[:, at])
                 is_sorted = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.999
@@ -109,18 +109,18 @@ class Inspection:
 
     def leaks(self, columns: list[int]) -> dict[int, float]:
         """Columns that all but give the label away, each with the ROC AUC that it reaches alone."""
-        task = Task(self.X, self.y, self.encoding.n_categories)
+        task = Task(self.X, self.y, self.schema.n_categories)
         rows, _ = task.thinning(_SAMPLE_ROWS // 4, task.rng())
         areas = {at: self._lone_auc(self.X[rows, at], self.y[rows], at) for at in columns}
         return {at: area for at, area in areas.items() if area >= _LEAK_AUC and self.y.sum() >= 10}
 
     def is_label(self, at: int) -> bool:
         """Whether the column's values are names, not amounts."""
-        return bool(self.encoding.n_categories[at]) or self._names[at].is_id
+        return bool(self.schema.n_categories[at]) or self._names[at].is_id
 
     @cached_property
     def _names(self) -> list[Name]:
-        return [Name(text) for text in self.encoding.names]
+        return [Name(text) for text in self.schema.names]
 
     @cached_property
     def _sample(self) -> Matrix:
@@ -129,7 +129,7 @@ class Inspection:
     @cached_property
     def _discrete_columns(self) -> list[int]:
         whole = ((self._sample == self._sample.round()) | np.isnan(self._sample)).all(axis=0)
-        kinds = [column.kind for column in self.encoding.columns]
+        kinds = [column.kind for column in self.schema.columns]
         return [at for at, kind in enumerate(kinds) if whole[at] and kind in ("number", "category")]
 
     def _names_rows(self, at: int) -> bool:
@@ -157,7 +157,7 @@ class Inspection:
     def _nearness(self, first: Ints, second: Ints, columns: list[int]) -> float:
         """The pairs' typical distance, over that of random pairs from the same class."""
         rows = self.X[np.r_[first, second]][:, columns]
-        points = fit_space(rows, self.encoding.n_categories[columns], 1).transform(rows, 1)
+        points = fit_space(rows, self.schema.n_categories[columns], 1).transform(rows, 1)
         ones, others = np.split(points, 2)
         paired, mixed = (
             np.linalg.norm(ones - to, axis=1) for to in (others, np.roll(others, 1, axis=0))
@@ -166,7 +166,7 @@ class Inspection:
         return float(np.quantile(paired, 0.75) / np.median(mixed)) if np.median(mixed) else 1.0
 
     def _lone_auc(self, values: Array, y: Bools, at: int) -> float:
-        if self.encoding.n_categories[at]:
+        if self.schema.n_categories[at]:
             # Each half of the rows is scored by the other half's rates.
             slots, half = slots_of(values), np.arange(len(y)) % 2
             size = 2 * slots.max() + 2

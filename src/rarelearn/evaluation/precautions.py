@@ -28,7 +28,7 @@ def take_precautions(
     seen: Inspection, protected: Collection[str], plain_folds: bool, given: Splitter
 ) -> Precautions:
     """`protected` columns stay whatever they look like, and what is `given` is not looked for."""
-    names = seen.encoding.names
+    names = seen.schema.names
     columns = seen.without_ids(protected)
     ids = sorted(set(seen.id_columns) - set(columns))
     plan = Precautions(columns, np.ones(len(seen.y), dtype=bool), given.groups, given.time)
@@ -58,14 +58,14 @@ def _handle_copies(
     if not finds_groups:
         return
     unique = (
-        Inspection(seen.encoding, seen.X[plan.rows], seen.y[plan.rows])
+        Inspection(seen.schema, seen.X[plan.rows], seen.y[plan.rows])
         if copies.inflate_rare
         else seen
     )
     at = unique.group_column(plan.columns)
     groups = None if at is None else encode_groups(seen.X[:, at], len(seen.y))
     if at is not None and _can_split(seen, plan, Splitter(groups, plan.time)):
-        plan.groups, name = groups, seen.encoding.names[at]
+        plan.groups, name = groups, seen.schema.names[at]
         leaves = seen.is_label(at) and name not in protected and len(plan.columns) > 1
         plan.columns = [column for column in plan.columns if column != at or not leaves]
         plan.notes.append(
@@ -83,7 +83,7 @@ def _handle_time(seen: Inspection, plan: Precautions) -> None:
     at = seen.time_column(plan.columns)
     if at is None:
         return
-    name = seen.encoding.names[at]
+    name = seen.schema.names[at]
     if _can_split(seen, plan, Splitter(plan.groups, seen.X[:, at])):
         plan.time = seen.X[:, at]
         plan.notes.append(

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.errors import require
-from rarelearn.tables.containers import Table
-from rarelearn.tables.encoding import fit_encoding
-from rarelearn.tables.files.labelled import read_labelled
-from rarelearn.tables.files.options import ReadOptions
-from rarelearn.tables.files.reading import find_files, table_name
+from rarelearn.tables.containers import Table, as_table
+from rarelearn.tables.files.cells import ReadOptions
+from rarelearn.tables.files.labelled import Labelled
+from rarelearn.tables.files.reading import Files, table_name
+from rarelearn.tables.files.typed import typed_frame
+from rarelearn.tables.inference import fit_schema
 from rarelearn.tables.labels import (
     encode_groups,
     encode_labels,
@@ -26,8 +27,10 @@ from rarelearn.tables.labels import (
     match_label,
     positive_position,
 )
+from rarelearn.tables.schema import Encoded
 from rarelearn.validation.splitter import Fold, Splitter
 
+_ROLES = ("groups", "time", "weight")
 _KEEL_TRAINING_FILE = re.compile(r"(.+)-\d+(?:dobscv)?-(\d+)tra")
 
 
@@ -68,7 +71,7 @@ Plan = tuple[str, list[tuple[Problem, Fold]]]
 
 def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Plan]:
     if isinstance(source, str | PathLike):
-        yield from _plan_files(find_files(source), design)
+        yield from _plan_files(Files.find(source, design.options), design)
         return
     for name, (X, labels) in (
         source.items() if isinstance(source, Mapping) else [("table", (source, y))]
@@ -76,7 +79,8 @@ def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Plan]:
         yield _split(str(name), _pose(X, labels, design), design)
 
 
-def _plan_files(files: list[Path], design: Design) -> Iterator[Plan]:
+def _plan_files(found: Files, design: Design) -> Iterator[Plan]:
+    files = found.paths
     pairs: dict[str, list[list[Path]]] = defaultdict(list)
     for path in files:
         test = path.with_name("tst".join(path.name.rsplit("tra", 1)))
@@ -86,22 +90,34 @@ def _plan_files(files: list[Path], design: Design) -> Iterator[Plan]:
     singles = [path for path in files if path not in paired and table_name(path) not in pairs]
     names = [table_name(path) for path in singles]
     for path, name in zip(singles, names, strict=True):
-        yield _split(name if names.count(name) == 1 else str(path), _read([path], design), design)
+        yield _split(
+            name if names.count(name) == 1 else str(path), _read([path], found, design)[0], design
+        )
     for name, folds in pairs.items():
         ready = []
         for pair in folds:
-            problem, n_training = _read(pair, design), len(_read(pair[:1], design).y)
+            problem, n_training = _read(pair, found, design)
             ready.append((problem, (np.arange(n_training), np.arange(n_training, len(problem.y)))))
         yield name, ready
 
 
-def _read(files: list[Path], design: Design) -> Problem:
-    table = read_labelled(files, design.options, design.target, design.ignore)
-    return _pose(table.X, table.y, design)
+def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int]:
+    """Also how many of its rows are the first file's."""
+    table = Labelled.of(replace(found, paths=paths).read(), design.target)
+    named = {role: name for role in _ROLES if isinstance(name := getattr(design, role), str)}
+    aside = [name for role, name in named.items() if role != "time"]
+    read = table.features([*design.ignore, *aside], 1)
+    frame = typed_frame(read, table.cells)
+    given: dict[str, Any] = {
+        role: (table.column if role == "groups" else table.numbers)(name)
+        for role, name in named.items()
+    }
+    problem = _pose(Encoded(frame, read.schema, read.matrix), table.y, replace(design, **given))
+    return problem, int((table.cells.places["file"] == str(paths[0])).sum())
 
 
 def _pose(X: Any, y: Any, design: Design) -> Problem:
-    table, given = Table(X), {"groups": design.groups, "time": design.time, "weight": design.weight}
+    table, given = as_table(X), {role: getattr(design, role) for role in _ROLES}
     for role, name in given.items():
         if isinstance(name, str):
             require(
@@ -110,8 +126,8 @@ def _pose(X: Any, y: Any, design: Design) -> Problem:
             )
             given[role] = table.data[name].to_native()
     if dropped := [name for name in (design.groups, design.weight) if isinstance(name, str)]:
-        X = table.data.drop(dropped).to_native()
-    encoding, matrix = fit_encoding(X)
+        table = Table(table.data.drop(dropped).to_native())
+    schema, matrix = fit_schema(table)
     n_rows = len(matrix)
     classes, codes = encode_labels(y, n_rows)
     pos_label = match_label(classes, design.pos_label)
@@ -120,10 +136,10 @@ def _pose(X: Any, y: Any, design: Design) -> Problem:
         encode_groups(given["groups"], n_rows), encode_time(given["time"], n_rows), design.gap
     )
     weight = encode_weights(given["weight"], n_rows)
-    is_plain = encoding.all_numbers and not np.isnan(matrix).any()
-    fingerprint = joblib.hash((matrix, encoding.n_categories, codes, positive, weight, splitter))
+    is_plain = schema.all_numbers and not np.isnan(matrix).any()
+    fingerprint = joblib.hash((matrix, schema.n_categories, codes, positive, weight, splitter))
     return Problem(
-        X, classes, codes, positive, weight, splitter, is_plain, matrix.size, fingerprint
+        table.native, classes, codes, positive, weight, splitter, is_plain, matrix.size, fingerprint
     )
 
 

@@ -14,7 +14,7 @@ from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet, percent
 from rarelearn.runtime.threads import thread_count
 from rarelearn.samplers.structure import Settings, cluster_rows
-from rarelearn.tables.encoding import fit_encoding
+from rarelearn.tables.inference import fit_schema
 from rarelearn.tables.labels import encode_labels, positive_position
 
 _SETTINGS = Settings(k=5, n_densities=3, min_points=3, sample_size=2000)
@@ -83,14 +83,14 @@ def profile(
 ) -> Profile:
     """Describe the positive class, by default the rarest, and look for hazards in the table."""
     n_threads, rng = thread_count(n_jobs), np.random.default_rng(0)
-    encoding, matrix = fit_encoding(X, categorical, n_threads)
+    schema, matrix = fit_schema(X, categorical, n_threads)
     classes, codes = encode_labels(y, len(matrix))
     counts = np.bincount(codes)
     positive = positive_position(classes, counts, pos_label)
-    seen, names = Inspection(encoding, matrix, codes == positive), encoding.names
+    seen, names = Inspection(schema, matrix, codes == positive), schema.names
     columns = seen.without_ids()
     kept = matrix if len(columns) == len(names) else matrix[:, columns]
-    points = fit_space(kept, encoding.n_categories[columns], n_threads).transform(kept, n_threads)
+    points = fit_space(kept, schema.n_categories[columns], n_threads).transform(kept, n_threads)
     rare = np.flatnonzero(seen.y)
     types = types_of(
         rare[at_most(len(rare), _TYPED_ROWS, rng)], points, seen.y, _SETTINGS.k, n_threads

@@ -10,8 +10,8 @@ import polars as pl
 
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet
+from rarelearn.report.writing import write_table
 from rarelearn.runtime.errors import check_choice
-from rarelearn.tables.files.writing import write_table
 from rarelearn.validation.ranks import Ranks, rank_methods
 from rarelearn.validation.scores import METRIC_NAMES
 

@@ -121,4 +121,4 @@ def judge_own(
 
 
 def by_column(model: Model, values: Floats) -> dict[str, float]:
-    return dict(zip(model.encoding.names, values.tolist(), strict=True))
+    return dict(zip(model.schema.names, values.tolist(), strict=True))

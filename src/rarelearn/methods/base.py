@@ -10,13 +10,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.cluster.table import map_rows
-from rarelearn.estimator import TableEstimator, without_weightless_rows
+from rarelearn.estimator import TableEstimator, all_or_nothing, without_weightless_rows
 from rarelearn.methods.model import Model, split_into_tasks
 from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import import_extra
 from rarelearn.runtime.threads import thread_count, thread_map
-from rarelearn.tables.containers import is_dask_frame
+from rarelearn.tables.containers import as_table, is_dask_frame
 from rarelearn.task import Fit, Task
 
 
@@ -52,9 +52,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
         if "model_" not in vars(self):
             check_is_fitted(self, "model_")
-        self._check_columns(X)
-        n_threads = thread_count(self.n_jobs)
-        return self.model_.encoding.encode(X, n_threads), n_threads
+        table, n_threads = as_table(X), thread_count(self.n_jobs)
+        self._check_columns(table.native)
+        return self.model_.schema.encode(table, n_threads), n_threads
 
     def _on_cluster(self, X: Any, method: Callable[[Model, Any], Array], empty: Array) -> Any:
         self._check_columns(import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns))
@@ -71,17 +71,18 @@ class Method(TableClassifier):
     def fit_task(self, task: Task) -> Fit:
         raise NotImplementedError
 
+    @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
         """Learn from a table. `groups` and `time` steer any split that the method makes."""
-        encoding, classes, data = self._read_training(X, y, sample_weight, groups, time)
+        schema, classes, data = self._read_training(X, y, sample_weight, groups, time)
         tasks, is_rare = split_into_tasks(without_weightless_rows(data), len(classes))
         threads_each = max(1, data.n_threads // len(tasks))
         tasks = [replace(task, n_threads=threads_each) for task in tasks]
         with one_blas_thread():
             fits = thread_map(self.fit_task, tasks, data.n_threads)
-        self._keep(Model(encoding, classes, tuple(fit.scorer for fit in fits), is_rare), fits)
+        self._keep(Model(schema, classes, tuple(fit.scorer for fit in fits), is_rare), fits)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Matrix, sigmoid
 from rarelearn.runtime.errors import require
-from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset, Scorer, Task
 
 
@@ -33,7 +33,7 @@ def to_probabilities(logits: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Model:
-    encoding: Encoding
+    schema: Schema
     classes: Array
     # One entry per task of `split_into_tasks`.
     scorers: tuple[Scorer, ...]
@@ -64,10 +64,10 @@ class Model:
 
     def predict_proba(self, table: Any) -> Floats:
         """From a table that is not yet encoded, on one thread, as a worker does it."""
-        return self.probabilities(self.encoding.encode(table), 1)
+        return self.probabilities(self.schema.encode(table), 1)
 
     def predict(self, table: Any) -> Array:
-        return self.labels(self.encoding.encode(table), 1)
+        return self.labels(self.schema.encode(table), 1)
 
     def wrongness(self, X: Matrix, y: Ints) -> Floats:
         return 1 - self.probabilities(X, 1)[np.arange(len(y)), y]
@@ -80,9 +80,9 @@ class Model:
     def check(self) -> None:
         require(self.classes.ndim == 1 and len(self.classes) > 1, "it has too few classes")
         plain = all(isinstance(label, str | bytes | int | float) for label in self.classes.tolist())
-        require(plain and self.encoding.columns, "its classes or columns are misshapen")
+        require(plain and self.schema.columns, "its classes or columns are misshapen")
         n_tasks = len(task_labels(len(self.classes)))
         matched = len(self.scorers) == n_tasks and self.is_rare.shape == (n_tasks,)
         require(matched, "its scorers do not match its classes")
         for scorer in self.scorers:
-            scorer.check(self.encoding.n_categories)
+            scorer.check(self.schema.n_categories)

@@ -15,6 +15,7 @@ from rarelearn.boosting.schedule import (
     ImportancePlan,
 )
 from rarelearn.cluster.table import ClusterTable
+from rarelearn.estimator import all_or_nothing
 from rarelearn.methods.base import Method
 from rarelearn.methods.model import Model, task_labels
 from rarelearn.runtime.arrays import Bytes, Ints
@@ -93,6 +94,7 @@ class RareBoostClassifier(Method):
         check_number("max_features", self.max_features, 1e-6, 1)
         check_choice("early_stopping", self.early_stopping, [True, False])
 
+    @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
@@ -116,7 +118,7 @@ class RareBoostClassifier(Method):
                 fits.append(self._boost(rows, features, census, watches, task))
                 sides.append(is_rare)
         scorers = tuple(fit.scorer for fit in fits)
-        return Model(table.encoding, table.classes, scorers, np.array(sides)), fits
+        return Model(table.schema, table.classes, scorers, np.array(sides)), fits
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarelearn.estimator import TableEstimator
+from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks
 from rarelearn.samplers.containers import discrete_columns, restore_labels, restore_table
 from rarelearn.samplers.strategy import wanted_counts
 from rarelearn.samplers.synthesis import Plan, interpolate
-from rarelearn.tables.containers import Table
+from rarelearn.tables.containers import as_table
 from rarelearn.tables.limits import MAX_DENSE_SHARE, free_memory
 from rarelearn.task import Dataset
 
@@ -68,12 +68,13 @@ class Sampler(TableEstimator):
         self.fit_resample(X, y)
         return self
 
+    @all_or_nothing
     def fit_resample(
         self, X: Any, y: Any, *, groups: Any = None, time: Any = None
     ) -> tuple[Any, Any]:
         """The rebalanced table and labels. `groups` and `time` steer any split that is made."""
-        table = Table(X)
-        encoding, classes, data = self._read_training(table, y, None, groups, time)
+        table = as_table(X)
+        schema, classes, data = self._read_training(table, y, None, groups, time)
         strategy = self.sampling_strategy
         strategy = strategy(classes[data.y]) if callable(strategy) else strategy
         n_rows = wanted_counts(strategy, classes, np.bincount(data.y)).sum(dtype=float)
@@ -85,7 +86,7 @@ class Sampler(TableEstimator):
         )
         result = self.resample(data, classes, strategy)
         self._show(result)
-        discrete, sources = discrete_columns(table, encoding), result.sources()
+        discrete, sources = discrete_columns(table, schema), result.sources()
         values = result.values(data.X, discrete, data.n_threads)
         resampled = restore_table(table, values, sources, len(result.kept), discrete)
         return resampled, restore_labels(y, sources)

@@ -6,20 +6,20 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Matrix
-from rarelearn.tables.columns import declared_kind
+from rarelearn.tables.columns import stored_kind
 from rarelearn.tables.containers import Table
-from rarelearn.tables.encoding import Encoding
+from rarelearn.tables.schema import Schema
 
 
-def discrete_columns(table: Table, encoding: Encoding) -> Bools:
+def discrete_columns(table: Table, schema: Schema) -> Bools:
     """Columns whose new cells must be copied: categories, booleans, and numbers kept as text."""
-    discrete = np.array([column.kind in ("category", "boolean") for column in encoding.columns])
+    discrete = np.array([column.kind not in ("number", "date") for column in schema.columns])
     if table.is_frame and _is_all(np.dtype(float), table):
         return discrete
     if table.is_frame:
         return discrete | [not _can_blend(dtype) for dtype in table.data.schema.values()]
     if table.data.dtype == object:
-        return discrete | [column.kind == "date" for column in encoding.columns]
+        return discrete | [column.kind == "date" for column in schema.columns]
     return discrete | (table.data.dtype.kind not in "iuf")
 
 
@@ -28,7 +28,7 @@ def restore_table(table: Table, values: Matrix, sources: Ints, n_kept: int, disc
 
     Original rows, and the discrete cells of new ones, are copied from the table's rows `sources`.
     """
-    X = table.given
+    X = table.native if table.is_frame else table.given
     if table.is_frame and _is_all(values.dtype, table) and not discrete.any():
         if table.data.implementation.is_pandas():
             return type(X)(values, columns=X.columns, copy=False)
@@ -64,7 +64,7 @@ def _is_all(dtype: np.dtype[Any], table: Table) -> bool:
 
 
 def _can_blend(dtype: Any) -> bool:
-    return declared_kind(dtype) in ("number", "date") and dtype not in (nw.Decimal, nw.Duration)
+    return stored_kind(dtype) in ("number", "date") and dtype not in (nw.Decimal, nw.Int128)
 
 
 def _restore_frame(frame: Any, values: Matrix, sources: Ints, n_kept: int, discrete: Bools) -> Any:
@@ -94,10 +94,12 @@ def _like(column: Any, numbers: Floats) -> Any:
         if dtype == nw.Datetime and dtype.time_zone:
             series = series.dt.tz_localize("UTC")
         return nw.from_native(series.astype(native.dtype), series_only=True)
-    series = nw.Series.from_numpy(column.name, data, backend=column.implementation)
+    if dtype == nw.Datetime and dtype.time_unit == "s":  # Arrow refuses to round by itself.
+        data = data.astype("datetime64[s]")
+    series = nw.Series.from_numpy("", data, backend=column.implementation)
     if dtype == nw.Datetime and dtype.time_zone:
         series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(dtype.time_zone)
-    return (series if dtype.is_temporal() else series.fill_nan(None)).cast(dtype)
+    return (series if dtype.is_temporal() else series.fill_nan(None)).cast(dtype).alias(column.name)
 
 
 def _as_array(dtype: Any, numbers: Floats) -> Array:

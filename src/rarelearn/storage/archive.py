@@ -15,8 +15,9 @@ import numpy as np
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.output import atomic_output
+from rarelearn.storage.migrations import migrate
 
-FORMAT, VERSION = "rarelearn-model", 1
+FORMAT, VERSION = "rarelearn-model", 2
 MAX_BYTES, MAX_DOCUMENT_BYTES, MAX_ARRAYS = 8 << 30, 1 << 29, 1_000_000
 # Past the first 64 MB, a file may unpack to at most this many times its size.
 _FREE_BYTES, _MAX_EXPANSION = 1 << 26, 200
@@ -85,8 +86,9 @@ def _read(archive: zipfile.ZipFile, file_size: int) -> tuple[Any, list[Array]]:
         )
     blobs = [read(_array_name(number)) for number in range(len(entries) - 2)]
     require(read(_CHECKSUM) == _digest([text, *blobs]), "it was altered after it was saved")
-    require(document["version"] == VERSION, "its format version is unknown")
-    return document["model"], [_parse_array(blob) for blob in blobs]
+    version = document["version"]
+    require(type(version) is int and version >= 1, "its format version is unknown")
+    return migrate(document["model"], version), [_parse_array(blob) for blob in blobs]
 
 
 def _parse_array(blob: bytes) -> Array:

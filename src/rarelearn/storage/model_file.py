@@ -17,7 +17,6 @@ from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.storage.archive import NewerFileError, read_archive, write_archive
 from rarelearn.storage.parts import flatten, rebuild
-from rarelearn.tables.files.styles import STYLES
 
 _ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
 _ESTIMATORS["RareClassifier"] = "auto.classifier"
@@ -38,9 +37,9 @@ class SavedModel:
         return self.attributes["model_"]
 
     @property
-    def file_style(self) -> dict[str, str]:
-        """How the training file wrote numbers and dates, if the command line read it."""
-        return self.attributes.get("file_style_", {})
+    def file_columns(self) -> list[str]:
+        """The names given to the training file's columns, if it had no header."""
+        return self.attributes.get("file_columns_", [])
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -104,7 +103,7 @@ def _check(saved: SavedModel) -> None:
     require(type(attributes.get("model_")).__name__ == expected, "it holds no fitted model")
     require(all(map(_is_fitted_name, attributes)), "it has an attribute that is not fitted state")
     saved.model.check()
-    names, count = saved.model.encoding.names, attributes.get("n_features_in_")
+    names, count = saved.model.schema.names, attributes.get("n_features_in_")
     given = attributes.get("feature_names_in_", np.array(names))
     matched = type(count) is int and count == len(names) and isinstance(given, np.ndarray)
     require(matched and given.tolist() == names, "its column names do not match")
@@ -114,9 +113,9 @@ def _check(saved: SavedModel) -> None:
             isinstance(shares, np.ndarray) and shares.dtype == float and shares.shape == (count,),
             "its importances do not match",
         )
-    style = saved.file_style
-    known = isinstance(style, dict) and all(style[name] in STYLES.get(name, ()) for name in style)
-    require(known, "its style is unknown")
+    columns = saved.file_columns
+    named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
+    require(named, "its file's columns have no names")
 
 
 @contextmanager

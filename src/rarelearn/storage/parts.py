@@ -25,8 +25,8 @@ _SCORERS = {
 _PARTS = _SCORERS | {
     "Binning": "trees.binning",
     "CalibratedModel": "auto.model",
-    "ColumnEncoding": "tables.encoding",
-    "Encoding": "tables.encoding",
+    "ColumnSchema": "tables.schema",
+    "Schema": "tables.schema",
     "Evidence": "auto.model",
     "MetricSpace": "geometry.space",
     "Mix": "auto.blend",

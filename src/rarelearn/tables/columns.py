@@ -7,31 +7,32 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Floats
 from rarelearn.runtime.errors import InputError
+from rarelearn.tables.spelling.words import number_distinct
 
-Kind = Literal["number", "boolean", "date", "category"]
+# A "time" is a time of day or a duration. An "empty" column had no value to judge by.
+Kind = Literal["number", "boolean", "date", "time", "category", "empty"]
 # A Narwhals series, or a one-dimensional array.
 Column = Any
 
+_NUMPY_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "time"}
+_NARWHALS_KINDS: dict[Any, Kind] = {nw.Boolean: "boolean", nw.Date: "date", nw.Datetime: "date"}
+_NARWHALS_KINDS |= {nw.Duration: "time", nw.Categorical: "category", nw.Enum: "category"}
 
-def declared_kind(dtype: Any) -> Kind | None:
+
+def stored_kind(dtype: Any) -> Kind | None:
     """The kind that a Narwhals or NumPy type settles. Text and objects settle none."""
     if isinstance(dtype, np.dtype):
-        kinds: dict[str, Kind] = {"b": "boolean", "M": "date"}
-        return "number" if dtype.kind in "iufm" else kinds.get(dtype.kind)
-    if dtype.is_numeric() or dtype == nw.Duration:
-        return "number"
-    if dtype == nw.Boolean:
-        return "boolean"
-    if dtype in (nw.Date, nw.Datetime):
-        return "date"
-    return "category" if dtype in (nw.Categorical, nw.Enum) else None
+        return "number" if dtype.kind in "iuf" else _NUMPY_KINDS.get(dtype.kind)
+    return "number" if dtype.is_numeric() else _NARWHALS_KINDS.get(type(dtype))
 
 
 def to_numbers(column: Column) -> Floats:
-    """A column of a declared kind other than category. Dates and durations become seconds."""
+    """A column that stores a kind other than category. Dates and durations become seconds."""
     if not isinstance(column, np.ndarray):
+        if column.implementation.is_pyarrow():  # Its own cast refuses to round a large integer.
+            column = nw.from_native(column.to_polars(), series_only=True)
         if column.dtype == nw.Datetime and column.dtype.time_zone:
-            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            column = column.alias("").dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         if column.dtype == nw.Date:
             column = column.cast(nw.Datetime("ms"))
         column = (column if column.dtype.is_temporal() else column.cast(nw.Float64)).to_numpy()
@@ -54,25 +55,24 @@ def factorize(column: Column, name: str) -> tuple[Array, list[Any]]:
 
 def _factorize(column: Column) -> tuple[Array, list[Any]]:
     if isinstance(column, np.ndarray):
-        if column.dtype != object:
-            values, codes = np.unique(column, return_inverse=True)
-            return codes, values.tolist()
-        positions: dict[Any, int] = {}
-        found = (positions.setdefault(value, len(positions)) for value in column)
-        return np.fromiter(found, np.int64, len(column)), list(positions)
+        if column.dtype == object:
+            return number_distinct(column.tolist())
+        values, codes = np.unique(column, return_inverse=True)
+        return codes, values.tolist()
     if column.dtype.is_nested():
         raise TypeError(column.dtype)
     if column.implementation.is_pandas_like():
         codes, values = column.to_native().factorize()
         return codes, values.tolist()
-    if column.dtype not in (nw.String, nw.Categorical, nw.Enum):
-        return _factorize(column.to_numpy())
     import polars as pl
 
-    text = column.to_polars().cast(pl.String)
-    distinct = text.drop_nulls().unique()
-    positions_by_row = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return positions_by_row.fill_null(-1).to_numpy(), distinct.to_list()
+    series, is_integer = column.to_polars().alias(""), column.dtype.is_integer()
+    if not (is_integer or column.dtype in (nw.String, nw.Categorical, nw.Enum)):
+        return _factorize(series.to_numpy())
+    text = series.cast(pl.String)  # Beside a null, NumPy would round long integers to floats.
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return codes, (distinct.cast(series.dtype) if is_integer else distinct).to_list()
 
 
 def is_gap(value: Any) -> bool:
@@ -82,8 +82,8 @@ def is_gap(value: Any) -> bool:
         return True
 
 
-def category_name(value: Any) -> str:
-    """The same code as 7, 7.0 or "7" is one category."""
+def as_text(value: Any) -> str:
+    """The same code as 7, 7.0 or "7" is one text."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

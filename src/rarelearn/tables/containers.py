@@ -1,7 +1,10 @@
 """Arrays, lists, sparse matrices and frames behind one small view."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,30 +12,69 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Matrix
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.columns import Column
+from rarelearn.runtime.threads import Result, thread_map
+from rarelearn.tables.columns import Column, Kind
 from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE, free_memory
+
+# Below this many rows, handing columns to threads costs more than it saves.
+_THREADED_ROWS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """What is known of a table besides its cells. Of a frame, nothing is."""
+
+    # What the user or the format states: kinds by column, and spellings by option.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    separator: str = ","
+    # Whether the format has no types for its columns.
+    is_raw: bool = False
+    # Shared by all the batches of a file.
+    doubts: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def place(self, row: int, column: str) -> str:
+        return f"Row {row}, column {column!r}"
+
+    def assumes_point(self, cell: str) -> bool:
+        """Programs that write decimal commas separate with semicolons, or else with tabs."""
+        return self.separator == "," or (self.separator != ";" and "," not in cell)
+
+    def may_write(self, spelling: str) -> bool:
+        """Whether it is no surprise here, though the model was fitted on another."""
+        return spelling == "." or (spelling == "," and self.separator != ",")
+
+    def note_doubt(self, spelling: str, role: str, cell: str, remedy: str) -> None:
+        """A saved spelling cannot settle a doubtful cell if a foreign one contradicts it."""
+        self.doubts.setdefault((spelling, role), cell)
+        doubtful, foreign = (self.doubts.get((spelling, one)) for one in ("doubtful", "foreign"))
+        if doubtful and foreign:
+            raise InputError(f"{doubtful} can be read in two ways, given {foreign}. {remedy}")
 
 
 class Table:
     """A user's table, checked for shape. `data` is a 2-D array or a Narwhals frame."""
 
-    def __init__(self, X: Any) -> None:
-        self.given = X
+    def __init__(self, X: Any, source: Source | None = None) -> None:
+        self.given, self.source = X, source or Source()
         self.data: Any = X if type(X) is np.ndarray else _open(X)
-        self.is_frame = not isinstance(self.data, np.ndarray)
+        self.is_frame = isinstance(self.data, nw.DataFrame)
+        self.native: Any = nw.to_native(self.data, pass_through=True)
         self.shape = self.data.shape
         _check_shape(self.shape)
         if not self.is_frame and self.data.dtype.kind == "c":
             raise InputError("Complex data not supported; give real and imaginary parts a column.")
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         if self.is_frame:
             return [str(name) for name in self.data.columns]
         return [f"x{position}" for position in range(self.shape[1])]
 
-    def columns(self) -> Iterator[Column]:
-        return self.data.iter_columns() if self.is_frame else iter(self.data.T)
+    def map_columns(self, step: Callable[[int, Column], Result], n_threads: int) -> list[Result]:
+        columns = enumerate(self.data.iter_columns() if self.is_frame else self.data.T)
+        n_threads = n_threads if self.shape[0] >= _THREADED_ROWS else 1
+        return thread_map(lambda job: step(*job), columns, n_threads)
 
     def take(self, rows: Array) -> Any:
         return self.data[rows].to_native() if self.is_frame else self.data[rows]
@@ -51,16 +93,17 @@ class Table:
     def native_dtypes(self) -> set[Any]:
         """A pandas or polars frame's, which is far quicker on a wide one than Narwhals' schema."""
         is_known = self.data.implementation.is_pandas() or self.data.implementation.is_polars()
-        return set(self.data.to_native().dtypes) if is_known else set()
+        return set(self.native.dtypes) if is_known else set()
 
     def _frame_numbers(self) -> Matrix | None:
         if self.data.implementation.is_pandas():
             plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in self.native_dtypes)
         elif self.data.implementation.is_polars():
-            plain = all(t.is_float() or t.is_integer() for t in self.native_dtypes)
+            kinds = {str(dtype) for dtype in self.native_dtypes}  # NumPy has no Int128.
+            plain = all(re.fullmatch(r"(Float|U?Int)(8|16|32|64)", kind) for kind in kinds)
         else:
             return None
-        return self.data.to_native().to_numpy() if plain else None
+        return self.native.to_numpy() if plain else None
 
 
 def as_table(X: Any) -> Table:
@@ -70,6 +113,24 @@ def as_table(X: Any) -> Table:
 
 def is_dask_frame(X: Any) -> bool:
     return type(X) is not np.ndarray and nw.dependencies.is_dask_dataframe(X)
+
+
+def column_positions(selection: Any, names: list[str], parameter: str) -> set[int]:
+    """`selection` holds names, positions or a mask."""
+    if selection is None:
+        return set()
+    many = isinstance(selection, Iterable) and not isinstance(selection, str)
+    chosen = list(selection) if many else [selection]
+    if len(chosen) == len(names) and all(isinstance(item, bool | np.bool_) for item in chosen):
+        return {at for at, flag in enumerate(chosen) if flag}
+    positions = set()
+    for item in chosen:
+        if isinstance(item, Integral) and -len(names) <= int(item) < len(names):
+            positions.add(int(item) % len(names))
+        else:
+            require(item in names, f"{parameter} names {item!r}, which is not a column of X.")
+            positions.add(names.index(item))
+    return positions
 
 
 def _open(X: Any) -> Any:
@@ -86,6 +147,8 @@ def _open(X: Any) -> Any:
         raise InputError(f"Column names must differ; rename the repeats. {error}") from error
     if isinstance(frame, nw.DataFrame):
         return frame
+    if hasattr(X, "__arrow_c_stream__") and not nw.dependencies.is_into_series(X):
+        return nw.from_arrow(X, backend="polars")
     if hasattr(X, "toarray"):
         return _densify(X)
     if isinstance(X, np.ma.MaskedArray):

@@ -1,6 +1,7 @@
 """Labels of any type to class numbers, and the other per-row inputs."""
 
 import warnings
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,12 +9,16 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.columns import Column, declared_kind, factorize, is_gap, to_numbers
+from rarelearn.tables.columns import Column, factorize, is_gap, stored_kind, to_numbers
+from rarelearn.tables.inference import fit_schema
 from rarelearn.tables.limits import MAX_CLASSES
-from rarelearn.tables.values import infer_kind, loose_spelling, to_number
+from rarelearn.tables.spelling import words
+from rarelearn.tables.values import Readings
 
 # With more classes than this, a target whose typical class has one or two rows is an id.
 _FEW_CLASSES = 20
+# Among labels that are numbers, these are gaps, unless one is the commonest label.
+_NO_NUMBER = words.GAP_WORDS - {"none", "nil"}
 
 
 def as_column(values: Any, n_rows: int, name: str) -> Column:
@@ -36,7 +41,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
     if len(np.shape(y) if isinstance(y, list) else getattr(y, "shape", ())) == 2:
         y = _only_column(np.asarray(y))
     column = as_column(y, n_rows, "y")
-    if declared_kind(column.dtype) in ("number", "boolean"):
+    if stored_kind(column.dtype) in ("number", "boolean"):
         numbers = column if isinstance(column, np.ndarray) else column.to_numpy()
         if numbers.dtype.kind in "biu" and (found := _small_integers(numbers)):
             return found
@@ -72,6 +77,36 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
     return classes, codes
 
 
+def name_classes(counts: Mapping[str, int], column: str, known: Collection[Any]) -> dict[str, Any]:
+    """From a file's labels and their counts to each one's class, or None for a gap.
+
+    Unlike in other columns, a word that is a whole class, or is `known` as one, is never a gap.
+    """
+    require(
+        len(counts) <= 10 * MAX_CLASSES,
+        f"The target {column!r} has {len(counts):,} distinct values, so it looks like an id or a "
+        "measurement. Name the column that holds the class.",
+    )
+    usual = words.commonest_cases((words.tidy(label), count) for label, count in counts.items())
+    spelled = {word.lower(): meant for word, meant in usual.items()}  # The commonest first.
+    readings = np.fmin(*Readings.of(np.arange(0), list(spelled), "number").both).tolist()
+    numbers = {word: n for word, n in zip(spelled, readings, strict=True) if abs(n) < 2**53}
+    present = [word for word in spelled if word not in words.CERTAIN_GAP_WORDS]
+    gaps = set(words.CERTAIN_GAP_WORDS) if len(present) > 1 or known else {"", "nan", "?"}
+    if len(present) == 3:  # Beside exactly two other labels, NA is R's gap, not North America.
+        gaps.add("na")
+    if len(numbers) > 1 and set(present) - numbers.keys() <= _NO_NUMBER - {present[0]}:
+        gaps |= _NO_NUMBER
+    kept = spelled.keys() - (gaps - {str(label).lower() for label in known})
+    classes: dict[str, Any] = {word: spelled[word] for word in kept}
+    if kept <= words.TRUTHS.keys():
+        classes = {word: bool(words.TRUTHS[word]) for word in kept}
+    elif kept <= numbers.keys() and not any(map(words.CODE.fullmatch, kept)):
+        number = int if all(numbers[word].is_integer() for word in kept) else float
+        classes = {word: number(numbers[word]) for word in kept}
+    return {label: classes.get(words.tidy(label).lower()) for label in counts}
+
+
 def class_position(classes: Array, label: Any, parameter: str) -> int:
     known = classes.tolist()
     require(label in known, f"{parameter} names {label!r}, but the classes are {known}.")
@@ -83,7 +118,9 @@ def match_label(classes: Array, label: Any) -> Any:
     known = classes.tolist()
     if label is None or label in known:
         return label
-    matches = [one for one in known if loose_spelling(str(one)) == loose_spelling(str(label))]
+    matches = [
+        one for one in known if words.loose_spelling(str(one)) == words.loose_spelling(str(label))
+    ]
     return matches[0] if len(matches) == 1 else label
 
 
@@ -136,13 +173,10 @@ def encode_time(time: Any, n_rows: int) -> Floats | None:
     if time is None:
         return None
     column = as_column(time, n_rows, "time")
-    if declared_kind(column.dtype) in ("number", "date"):
-        moments = to_numbers(column)
-    else:
-        codes, values = factorize(column, "time")
-        kind = infer_kind(values, typed=False)
-        require(kind in ("number", "date"), "time must hold dates or numbers. Convert it first.")
-        moments = np.array([*(to_number(value, kind, "time") for value in values), np.nan])[codes]
+    is_array = isinstance(column, np.ndarray)
+    schema, matrix = fit_schema(column[:, None] if is_array else column.alias("time").to_frame().to_native())
+    require(not schema.n_categories[0], "time must hold dates or numbers. Convert it first.")
+    moments = matrix[:, 0].astype(np.float64)
     require(np.isfinite(moments).all(), "time has gaps. Give every row a time, or drop the row.")
     return moments
 

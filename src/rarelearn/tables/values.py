@@ -1,115 +1,121 @@
-"""What the distinct values of an untyped column (text or Python objects) stand for."""
+"""What the cells of an untyped column, text or Python objects, read as under one kind."""
 
 import datetime as dt
 import re
-import unicodedata
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
-from rarelearn.runtime.errors import InputError
-from rarelearn.tables.columns import Kind, is_gap
+from rarelearn.runtime.arrays import Array, Bools, Floats
+from rarelearn.tables.columns import Column, Kind, is_gap
+from rarelearn.tables.spelling.dates import read_dates, read_times
+from rarelearn.tables.spelling.numerals import read_numerals
+from rarelearn.tables.spelling.shapes import read_by_shape
+from rarelearn.tables.spelling.words import GAP_WORDS, TRUTHS
 
-# These mean "no value" in any column of a file, in any letter case.
-CERTAIN_GAP_WORDS = frozenset(
-    {"", "n/a", "nan", "null", "<null>", "<na>", "\\n", "?"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
-)
-# In a column of numbers or dates, so do these. In text they can be real: NA is Namibia.
-GAP_WORDS = CERTAIN_GAP_WORDS | {"na", "nat", "n.a.", "none", "nil", "missing"}
-GAP_WORDS |= {"-", "--", "–", "—", "."}
-TRUTHS = {"true": True, "false": False}
-_NUMERAL = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
-_DECIMAL = re.compile(r"[+-]?\d+[.,]\d+")
-_WHOLE_NUMBER = re.compile(r"0*([1-9]\d*|0)(\.0*)?")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
-
-
-def infer_kind(values: list[Any], typed: bool) -> Kind:
-    """`typed` is false for an array of strings, where text says nothing of the user's intent."""
-    kinds = set()
-    for value in values:
-        if not _is_blank(value):
-            kinds.add(_kind_of(value))
-            if "category" in kinds:
-                return "category"
-    if kinds == {"boolean", "number"}:
-        return "number"
-    if len(kinds) > 1:
-        return "category"
-    # Whole numbers that someone chose to store as text are codes.
-    present = [value for value in values if not is_gap(value)]
-    if typed and present and all(isinstance(value, str) and value.isdecimal() for value in present):
-        return "category"
-    return kinds.pop() if kinds else "number"
+# The kinds whose text has two spellings, and the option that chooses between them.
+OPTION_OF: dict[Kind, str] = {"number": "decimal", "date": "dates"}
+_READERS = {"number": read_numerals, "date": read_dates, "time": read_times}
+_MORE_TRUTHS = TRUTHS | {"yes": 1.0, "1": 1.0, "1.0": 1.0, "no": 0.0, "0": 0.0, "0.0": 0.0}
+_PLAIN_WHOLE = r"^-?(?:0|[1-9][0-9]{0,17})$"
+# A point that cannot also separate thousands, as the one in 1.234 can.
+_PLAIN_DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}$)-?\d+\.\d+")
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
-def refuse_spoiled_numbers(values: list[Any], name: str) -> None:
-    """Decimals with a stray word, or with commas, must not pass as thousands of categories."""
-    some = values[:: 1 + len(values) // 1000]
-    n_decimals = sum(bool(_DECIMAL.fullmatch(str(value).strip())) for value in some)
-    if len(some) > 50 and n_decimals > 0.8 * len(some):
-        stray = next((v for v in values if not _is_blank(v) and _kind_of(v) != "number"), None)
-        raise InputError(
-            f"Column {name!r} holds numbers as text, and {stray!r} cannot be read as one. Convert "
-            "the column, or name it as categorical."
-        )
+@dataclass(frozen=True)
+class Readings:
+    """A column's distinct values, each read under both spellings."""
+
+    kind: Kind
+    codes: Array
+    values: list[Any]
+    # Spellings by values; NaN for a gap, and for what cannot be read.
+    both: Floats
+    is_gap: Bools
+
+    @classmethod
+    def of(cls, codes: Array, values: list[Any], kind: Kind) -> "Readings":
+        keys = [value.strip().lower() if isinstance(value, str) else "" for value in values]
+        if kind == "boolean":
+            both = np.array([[_MORE_TRUTHS.get(key, np.nan) for key in keys]] * 2)
+        else:
+            both = read_by_shape(keys, _READERS[kind], shows_zeros=kind == "number")
+        gaps = np.array([key in GAP_WORDS for key in keys], dtype=bool)
+        for at in np.flatnonzero(gaps | np.isnan(both).all(axis=0)).tolist():
+            if not isinstance(values[at], str):
+                gaps[at], (own, number) = is_gap(values[at]), stored_value(values[at])
+                both[:, at] = number if can_stand_for(own, kind) else np.nan
+            elif gaps[at] or (kind == "number" and keys[at] in TRUTHS):
+                both[:, at] = TRUTHS.get(keys[at], np.nan)
+        return cls(kind, codes, values, both, gaps)
+
+    @property
+    def misfits(self) -> Bools:
+        """Spellings by values."""
+        return np.isnan(self.both) & ~self.is_gap
+
+    @property
+    def doubtful(self) -> Bools:
+        """The values that have two different readings."""
+        return (self.both[0] < self.both[1]) | (self.both[0] > self.both[1])
+
+    def first(self, marked: Bools) -> tuple[int, Any]:
+        """The first row that has one of these values, and its value."""
+        row = int(np.append(marked, False)[self.codes].argmax())
+        return row, self.values[self.codes[row]]
+
+    def spread(self, numbers: Floats) -> Floats:
+        return np.append(numbers, np.nan)[self.codes]
 
 
-def to_number(value: Any, kind: Kind, name: str) -> float:
-    if _is_blank(value):
-        return np.nan
-    try:
-        if kind == "date":
-            return _seconds(value)
-        if isinstance(value, dt.timedelta):
-            return value.total_seconds()
-        return float(TRUTHS.get(value.strip().lower(), value) if isinstance(value, str) else value)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"Column {name!r} held a {kind} in each row when the model was fitted, "
-            f"but here it has {value!r}. Correct or empty that cell."
-        ) from error
+def plain_numbers(column: Column, decimal: str | None) -> tuple[Floats, str] | None:
+    """The common case at the speed of one cast: the numbers, and the decimal mark, if shown."""
+    is_polars = isinstance(column, nw.Series) and column.implementation.is_polars()
+    if not (is_polars and column.dtype == nw.String):
+        return None
+    text = column.to_native().alias("")
+    head = [cell for cell in text[:50].to_list() if cell and cell.lower() not in GAP_WORDS]
+    mark = "." if decimal != "," and any(map(_PLAIN_DECIMAL.fullmatch, head)) else ""
+    if not (mark or all(cell.lstrip("-").isdecimal() for cell in head)):
+        return None
+    numbers = text.cast(float, strict=False)
+    if numbers.null_count() > text.null_count():
+        others = text.filter(numbers.is_null()).drop_nulls().unique()
+        if not all(other.strip().lower() in GAP_WORDS for other in others):
+            return None
+        text = text.filter(numbers.is_not_null())
+    return (numbers.to_numpy(), mark) if mark or text.str.contains(_PLAIN_WHOLE).all() else None
+
+
+def stored_value(value: Any) -> tuple[Kind, float]:
+    """The kind of a Python object, and its number."""
+    value = getattr(value, "start_time", value)  # A pandas period.
+    if is_gap(value):
+        return "empty", np.nan
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if isinstance(value, dt.timedelta):
+        return "time", value.total_seconds()
+    if isinstance(value, dt.time):
+        return "time", stored_value(dt.datetime.combine(_EPOCH, value, dt.UTC))[1]
+    if isinstance(value, dt.date):
+        moment = dt.datetime.fromisoformat(value.isoformat())
+        return "date", (moment.replace(tzinfo=moment.tzinfo or dt.UTC) - _EPOCH).total_seconds()
+    if isinstance(value, Real | Decimal | np.bool_):
+        return "boolean" if isinstance(value, bool | np.bool_) else "number", float(value)
+    return "category", np.nan
+
+
+def can_stand_for(stored: Kind, kind: Kind) -> bool:
+    """Numbers, booleans and seconds stand for one another; nothing else is a date."""
+    return (stored == "date") == (kind == "date")
 
 
 def duration_as_seconds(value: Any) -> Any:
     """Any other value stays as it is."""
-    if isinstance(value, dt.timedelta | np.timedelta64):
-        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
-    return value
-
-
-def loose_spelling(text: str) -> str:
-    """What survives retyping or a spreadsheet: not case, outer spaces, nor the zeros of 007.0."""
-    key = unicodedata.normalize("NFKC", text).strip().casefold()
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
-
-
-def _is_blank(value: Any) -> bool:
-    return value.strip().lower() in GAP_WORDS if isinstance(value, str) else is_gap(value)
-
-
-def _kind_of(value: Any) -> Kind:
-    if isinstance(value, bool | np.bool_):
-        return "boolean"
-    if isinstance(value, Real | Decimal | dt.timedelta):
-        return "number"
-    if isinstance(value, dt.date | np.datetime64):
-        return "date"
-    if isinstance(value, str) and _NUMERAL.fullmatch(value.strip()):
-        return "number"
-    return "date" if isinstance(value, str) and _is_iso_date(value.strip()) else "category"
-
-
-def _is_iso_date(text: str) -> bool:
-    try:
-        return bool(_ISO_DATE.fullmatch(text) and dt.datetime.fromisoformat(text))
-    except ValueError:
-        return False
-
-
-def _seconds(value: Any) -> float:
-    moment = dt.datetime.fromisoformat(str(value).strip())
-    return moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp()
+    return stored_value(value)[1] if isinstance(value, dt.timedelta | np.timedelta64) else value

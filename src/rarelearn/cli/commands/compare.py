@@ -8,25 +8,24 @@ from platformdirs import user_cache_path
 
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import progress_bar, say
-from rarelearn.cli.files import read_options, split_names
+from rarelearn.cli.files import find_data, split_names
 from rarelearn.cli.paths import check_outputs
 from rarelearn.evaluation.comparison import compare
 from rarelearn.evaluation.standings import Comparison
 from rarelearn.runtime.errors import require
-from rarelearn.tables.files.reading import find_files
 
 _WRITERS = {".csv": Comparison.to_csv, ".md": Comparison.to_markdown, ".tex": Comparison.to_latex}
 
 
 def run(arguments: Namespace) -> None:
-    files = find_files(arguments.data)
-    check_outputs([*arguments.output, arguments.report, arguments.journal], files)
+    files = find_data(arguments)
+    check_outputs([*arguments.output, arguments.report, arguments.journal], files.paths)
     for path in arguments.output:
         require(
             path.suffix.lower() in _WRITERS,
             f"Cannot write {path}: end its name with .csv, .md or .tex.",
         )
-    journal, names = arguments.journal or _own_journal(files), split_names(arguments.method)
+    journal, names = arguments.journal or _own_journal(files.paths), split_names(arguments.method)
     if journal and journal.exists():
         say("Resuming: trials that were finished before are not run again.")
     with ExitStack() as stack:
@@ -47,7 +46,7 @@ def run(arguments: Namespace) -> None:
             pos_label=arguments.positive,
             target=arguments.target,
             ignore=arguments.ignore,
-            read_options=read_options(arguments),
+            read_options=files.options,
             journal=journal,
             random_state=arguments.seed,
             n_jobs=arguments.jobs,

@@ -2,7 +2,6 @@ import itertools
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,16 @@ import polars as pl
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import say
-from rarelearn.cli.files import read_options, unused_name, write_rows
-from rarelearn.cli.models import start_scoring, with_asked_goal
+from rarelearn.cli.files import unused_name, write_rows
+from rarelearn.cli.models import find_rows_for, start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.storage.model_file import read_model
+from rarelearn.tables.files.cells import Cells, text_of
 from rarelearn.tables.files.labelled import conform
-from rarelearn.tables.files.options import Cells, ReadOptions
-from rarelearn.tables.files.reading import find_files, match_listed_columns, stream_cells
+from rarelearn.tables.files.reading import Files
 
 _REASONS = 3
 
@@ -28,30 +27,26 @@ _REASONS = 3
 @dataclass(frozen=True)
 class Scoring:
     model: Model
-    style: dict[str, str]
-    options: ReadOptions
     keep: list[str]
     explains: bool
     n_threads: int
 
-    def stream(self, files: list[Path]) -> Iterator[pl.DataFrame]:
-        """Batch by batch, so that memory does not grow with the files."""
-        for path in files:
-            style, n_empty = self.style, 0
-            for cells in stream_cells([path], self.options):
-                n_empty += cells.n_empty_rows
-                if cells.frame.height:
-                    features, style = conform(cells, self.model.encoding, self.options, style)
-                    yield self._score(cells, features)
-            if n_empty:
-                say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {path}.")
+    def stream(self, file: Files) -> Iterator[pl.DataFrame]:
+        """Batch by batch, so that memory does not grow with the file."""
+        n_empty = 0
+        for cells in file.stream():
+            n_empty += cells.n_empty_rows
+            if cells.frame.height:
+                yield self._score(cells)
+        if n_empty:
+            say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {file.paths[0]}.")
 
-    def whole_file(self, path: Path) -> list[pl.DataFrame]:
-        return list(self.stream([path]))
+    def whole_file(self, file: Files) -> list[pl.DataFrame]:
+        return list(self.stream(file))
 
-    def _score(self, cells: Cells, features: pl.DataFrame) -> pl.DataFrame:
-        model = self.model
-        matrix = model.encoding.encode(features, self.n_threads)
+    def _score(self, cells: Cells) -> pl.DataFrame:
+        model, features = self.model, conform(cells, self.model.schema)
+        matrix = model.schema.encode(features, self.n_threads)
         chances, chosen = model.predict_both(matrix, self.n_threads)
         columns: dict[str, Any] = {"prediction": pl.Series(model.classes.tolist())[chosen]}
         if len(model.classes) == 2:
@@ -62,35 +57,29 @@ class Scoring:
                 f"probability_{label}": chances[:, at] for at, label in enumerate(model.classes)
             }
         if self.explains and isinstance(model, CalibratedModel):
-            columns |= _reasons(features, model.explain(matrix, self.n_threads))
-        kept = match_listed_columns(self.keep, cells)
+            columns |= _reasons(features.native, model.explain(matrix, self.n_threads))
+        kept = cells.match_listed(self.keep)
         return pl.DataFrame(
-            {unused_name(name, list(columns)): cells.frame[name] for name in kept} | columns
+            {unused_name(name, list(columns)): cells.frame.get_column(name) for name in kept}
+            | columns
         )
 
 
 def run(arguments: Namespace) -> None:
-    files = find_files(arguments.data)
-    check_outputs([arguments.output], [arguments.model, *files])
     saved = read_model(arguments.model)
+    files = find_rows_for(saved, arguments)
+    check_outputs([arguments.output], [arguments.model, *files.paths])
     model = with_asked_goal(saved.model, arguments)
     if not isinstance(model, CalibratedModel):
         require(not arguments.explain, "--explain needs a RareClassifier.")
         if saved.estimator != "RareBoostClassifier":
             say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
     n_threads = 1 if wants_cluster(arguments) else start_scoring(arguments)
-    scoring = Scoring(
-        model,
-        saved.file_style,
-        read_options(arguments),
-        arguments.keep,
-        arguments.explain,
-        n_threads,
-    )
+    scoring = Scoring(model, arguments.keep, arguments.explain, n_threads)
     batches = (
         _on_cluster(scoring, files, arguments)
         if wants_cluster(arguments)
-        else scoring.stream(files)
+        else itertools.chain.from_iterable(map(scoring.stream, files.each()))
     )
     first = next(batches, None)
     if first is None:
@@ -98,15 +87,14 @@ def run(arguments: Namespace) -> None:
     write_rows(itertools.chain([first], batches), arguments.output)
 
 
-def _on_cluster(
-    scoring: Scoring, files: list[Path], arguments: Namespace
-) -> Iterator[pl.DataFrame]:
+def _on_cluster(scoring: Scoring, files: Files, arguments: Namespace) -> Iterator[pl.DataFrame]:
     """A few files ahead at a time, in order."""
     with connect(arguments) as client:
         ahead = 2 * max(1, len(client.nthreads()))
         shipped = client.scatter(scoring, hash=False)
         futures = (
-            client.submit(Scoring.whole_file, shipped, path.resolve(), pure=False) for path in files
+            client.submit(Scoring.whole_file, shipped, file, pure=False)
+            for file in files.each(absolute=True)
         )
         running = list(itertools.islice(futures, ahead))
         while running:
@@ -118,7 +106,7 @@ def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str]]:
     """Such as "amount = 950 (+1.20)", where the figure is the push on the log-odds."""
     strongest = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, :_REASONS]
     names, reasons = features.columns, {}
-    values = [column.cast(pl.String).fill_null("gap").to_list() for column in features]
+    values = [text_of(column).fill_null("gap").to_list() for column in features]
     for rank, picks in enumerate(strongest.T.tolist(), 1):
         reasons[f"reason_{rank}"] = [
             f"{names[at]} = {values[at][row]} ({pushes[row, at]:+.2f})" if pushes[row, at] else ""

@@ -3,22 +3,25 @@ from argparse import Namespace
 import polars as pl
 
 from rarelearn.cli.console import progress_bar, say
-from rarelearn.cli.files import read_training_table, unused_name, write_rows
+from rarelearn.cli.files import count_threads, find_data, read_labelled, unused_name, write_rows
 from rarelearn.cli.paths import check_outputs
 from rarelearn.samplers.dbscan_smote import DBSCANSMOTE
 from rarelearn.samplers.smote import SMOTE
-from rarelearn.tables.files.reading import find_files
+from rarelearn.tables.files.typed import typed_frame
+from rarelearn.tables.schema import Encoded
 
 
 def run(arguments: Namespace) -> None:
-    files = find_files(arguments.data)
-    check_outputs([arguments.output], files)
-    table = read_training_table(arguments, files)
+    files = find_data(arguments)
+    check_outputs([arguments.output], files.paths)
+    table = read_labelled(files, arguments.target)
+    read = table.features(arguments.ignore, count_threads(arguments))
+    frame = typed_frame(read, table.cells)
     kind = SMOTE if arguments.method == "smote" else DBSCANSMOTE
     strategy = "auto" if arguments.ratio is None else arguments.ratio
     sampler = kind(strategy, random_state=arguments.seed, n_jobs=arguments.jobs)
     with progress_bar():
-        X, y = sampler.fit_resample(table.X, table.y)
+        X, y = sampler.fit_resample(Encoded(frame, read.schema, read.matrix), table.y)
     original, made = table.cells.frame, pl.Series(sampler.is_synthetic_)
     columns = {column.name: column for column in (*X, y)}
     # An ignored column, such as an id, stays on the original rows and is empty on the new ones.

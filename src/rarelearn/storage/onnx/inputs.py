@@ -4,33 +4,48 @@ import numpy as np
 
 from rarelearn.runtime.errors import InputError
 from rarelearn.storage.onnx.graph import ML, Graph, tensor
-from rarelearn.tables.encoding import ColumnEncoding, Encoding
+from rarelearn.tables.schema import ColumnSchema, Schema
+from rarelearn.tables.spelling.dates import FIRST_REAL, LAST_REAL, SERVER_FIRST
 
 MATRIX_INPUT = "X"
 
 
-def encoded_matrix(graph: Graph, encoding: Encoding, names: list[str]) -> str:
-    if encoding.from_frame:
+def encoded_matrix(graph: Graph, schema: Schema, names: list[str]) -> str:
+    matrix = _joined_inputs(graph, schema, names)
+    blanks = np.array([c.kind == "date" and c.blanks_placeholders for c in schema.columns])
+    if not blanks.any():
+        return matrix
+    early, late = (
+        graph.op("Less", matrix, FIRST_REAL),
+        graph.op("GreaterOrEqual", matrix, LAST_REAL),
+    )
+    is_far = graph.op("Or", graph.op("Or", early, late), graph.op("Equal", matrix, SERVER_FIRST))
+    return graph.op("Where", graph.op("And", is_far, blanks), np.nan, matrix)
+
+
+def _joined_inputs(graph: Graph, schema: Schema, names: list[str]) -> str:
+    if schema.from_frame:
         columns = [
             _code_of_text(graph, graph.input(name, object, 1), column)
             if column.kind == "category"
             else graph.input(name, np.float64, 1)
-            for name, column in zip(names, encoding.columns, strict=True)
+            for name, column in zip(names, schema.columns, strict=True)
         ]
         return graph.join(columns)
-    matrix = graph.input(MATRIX_INPUT, np.float64, len(encoding.columns))
-    if not encoding.n_categories.any():
+    matrix = graph.input(MATRIX_INPUT, np.float64, len(schema.columns))
+    if not schema.n_categories.any():
         return matrix
-    columns = [graph.columns(matrix, [at]) for at in range(len(encoding.columns))]
-    for at in np.flatnonzero(encoding.n_categories):
-        columns[at] = _code_of_number(graph, columns[at], encoding.columns[at])
+    columns = [graph.columns(matrix, [at]) for at in range(len(schema.columns))]
+    for at in np.flatnonzero(schema.n_categories):
+        columns[at] = _code_of_number(graph, columns[at], schema.columns[at])
     return graph.join(columns)
 
 
-def _code_of_text(graph: Graph, value: str, column: ColumnEncoding) -> str:
+def _code_of_text(graph: Graph, value: str, column: ColumnSchema) -> str:
     """ONNX cannot fold case without a locale, so the usual other spellings are listed."""
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    spellings = list({case(name): None for case in cases for name in column.categories}) or [""]
+    seen = (*column.categories, *column.variants)
+    spellings = list({case(name): None for case in cases for name in seen}) or [""]
     codes = column.look_up(np.arange(len(spellings)), spellings)
     known = np.nan_to_num(codes, nan=-1).astype(int).tolist()
     found = graph.op(
@@ -44,7 +59,7 @@ def _code_of_text(graph: Graph, value: str, column: ColumnEncoding) -> str:
     return _gap_if_unknown(graph, found)
 
 
-def _code_of_number(graph: Graph, value: str, column: ColumnEncoding) -> str:
+def _code_of_number(graph: Graph, value: str, column: ColumnSchema) -> str:
     try:
         keys = np.array(column.categories or [np.inf], dtype=np.float64)
     except ValueError as error:

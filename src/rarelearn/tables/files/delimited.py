@@ -1,147 +1,113 @@
-"""CSV and TSV."""
+"""CSV and its relatives. polars finds every cell; what it cannot split is refused by its line."""
 
+import codecs
 import csv
-import io
 import itertools
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.files.header import column_names, find_header, numbered_names, without_padding
-from rarelearn.tables.files.options import Cells, ReadOptions, line_numbers
-from rarelearn.tables.files.text import open_text, read_blocks
-from rarelearn.tables.limits import MAX_CELL_CHARACTERS
-
-# In order of preference on a tie: a comma may also be a decimal mark.
-_SEPARATORS = "\t;|,"
-# The layout is found from this many rows, or from fewer where they are very long.
-_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 10, 100_000
-_SLOW_BATCH_ROWS = 50_000
-
-
-@dataclass(frozen=True)
-class _Layout:
-    path: Path
-    separator: str
-    names: list[str]
-    # The lines up to and including the header.
-    n_lines: int
-
-    def cells(self, frame: pl.DataFrame, lines: pl.Series) -> Cells:
-        return without_padding(Cells(frame, self.path, lines, separator=self.separator))
+from rarelearn.tables.files.cells import BLOCK_CHARACTERS, Cells, ReadOptions, open_text
+from rarelearn.tables.files.grid import without_padding, without_totals
+from rarelearn.tables.files.layout import Layout, find_layout, unpadded
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-    with open_text(path, options.encoding) as stream:
-        blocks = read_blocks(stream, path)
+    with ExitStack() as stack:
+        stream, blocks = stack.enter_context(open_text(path, options.encoding))
         first = next(blocks, "")
         require(first.strip(), f"{path} is empty.")
-        layout = _find_layout(first, path, options)
-        body = "".join(first.split("\n", layout.n_lines)[layout.n_lines :])
-        line = layout.n_lines + 1
-        for block in itertools.chain([body], blocks):
-            frame = _parse_regular(block, layout)
-            if frame is None:
-                yield from _parse_leniently(itertools.chain([block], blocks), layout, line)
-                return
-            yield layout.cells(frame, line_numbers(line, frame.height))
-            line += block.count("\n")
+        layout, plain, copy = find_layout(first, path, options), path, None
+        is_utf8 = codecs.lookup(options.encoding).name == "utf-8" and stream.newlines != "\r"
+        if layout.is_padded or not (is_utf8 and path.is_file() and path.suffix.lower() != ".gz"):
+            # polars streams only a UTF-8 file that has line feeds, and no spaces around its quotes.
+            plain = Path(stack.enter_context(TemporaryDirectory()), "table.csv")
+            copy = stack.enter_context(plain.open("w", encoding="utf-8", newline="\n"))
+        n_lines, has_quoting = 0, False
+        for block in itertools.chain([first], blocks):
+            text = unpadded(block, layout.separator) if layout.is_padded else block
+            n_lines += text.count("\n")
+            if '"' in text and not has_quoting:
+                has_quoting = text[0] == '"' or '\n"' in text or f'{layout.separator}"' in text
+            if copy:
+                print(text, end="", file=copy, flush=True)
+        batch_rows = 1 + BLOCK_CHARACTERS * (first.count("\n") + 1) // len(first)
+        lines = enumerate(stack.enter_context(plain.open("rb")), 1)
+        try:
+            for frame, starts, end in _split(plain, layout, has_quoting, batch_rows):
+                cells = Cells.of(frame, path, starts, separator=layout.separator, is_raw=True)
+                cells = without_padding(cells)
+                yield _checked(without_totals(cells) if end > n_lines else cells, lines)
+        except pl.exceptions.PolarsError:
+            if fault := _first_fault(plain, layout):
+                raise InputError(f"{path}, line {fault[0]}: {fault[1]}.") from None
+            raise
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        stop = text.find("\n", start) + 1 or len(text)
-        yield text[start:stop]
-        start = stop
-
-
-def _sample(text: str, separator: str, n_rows: int) -> list[tuple[list[str], int]]:
-    """The first rows, each with the line that it ends on."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[list[str], int]] = []
-    try:
-        rows.extend((row, reader.line_num) for row in itertools.islice(reader, n_rows))
-    except csv.Error:
-        return rows  # The full read names the line.
-    return rows
-
-
-def _regularity(text: str, separator: str, n_rows: int) -> tuple[int, bool]:
-    """How many rows the separator cuts to one width, and whether into more than two cells."""
-    widths = Counter(len(row) for row, _ in _sample(text, separator, n_rows) if len(row) > 1)
-    width, count = widths.most_common(1)[0] if widths else (1, 0)
-    return count, width > 2
-
-
-def _find_layout(text: str, path: Path, options: ReadOptions) -> _Layout:
-    n_rows = min(_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS + text.count("\n", 0, _SAMPLE_CHARACTERS))
-    separator = options.separator or max(
-        _SEPARATORS, key=lambda mark: _regularity(text, mark, n_rows)
+def _split(
+    plain: Path, layout: Layout, has_quoting: bool, batch_rows: int
+) -> Iterator[tuple[pl.DataFrame, np.ndarray, int]]:
+    """Batches of rows, with the line that each row starts on, and the line after the last."""
+    table = pl.scan_csv(
+        plain.resolve(),
+        has_header=False,
+        separator=layout.separator,
+        quote_char='"' if has_quoting else None,  # If no cell opens with one, 5'10" is plain text.
+        skip_lines=layout.n_skipped_lines,
+        schema={str(at): pl.String for at in range(len(layout.names))},
+        glob=False,
     )
-    sample = _sample(text, separator, n_rows + (options.header_row or 0))
-    rows = [row for row, _ in sample]
-    require(rows, f"{path}, line 1: a cell is past {MAX_CELL_CHARACTERS:,} characters.")
-    if options.header_row == 0:
-        names = numbered_names(max(map(len, rows)))
-        return _Layout(path, separator, column_names(names, path, trusted=True), 0)
-    at = options.header_row - 1 if options.header_row else find_header(rows)
-    require(at < len(rows) and rows[at], f"{path} has no header on row {at + 1}; see --header-row.")
-    names = column_names(rows[at], path, trusted=options.header_row is not None)
-    return _Layout(path, separator, names, sample[at][1])
+    line, n_above = layout.n_skipped_lines + 1, int(layout.reads_header)
+    for frame in table.collect_batches(chunk_size=batch_rows):
+        spans = np.ones(frame.height, dtype=np.int64)
+        if has_quoting:
+            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans += frame.select(breaks).to_series().to_numpy()
+        frame.columns = layout.names
+        starts, line = line + spans.cumsum() - spans, line + spans.sum()
+        yield frame[n_above:], starts[n_above:], line
+        n_above = 0
 
 
-def _parse_regular(block: str, layout: _Layout) -> pl.DataFrame | None:
-    """polars is fast but trusts the quoting, so it only gets blocks that follow RFC 4180."""
-    schema = dict.fromkeys(layout.names, pl.String)
-    if not block:
-        return pl.DataFrame(schema=schema)
-    if '"' in block:
-        mark = rf"\x{ord(layout.separator):02x}"
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\n]*)'
-        if not pl.Series([block]).str.contains(rf"\A(?:{cell}[{mark}\n])*{cell}\z").item():
-            return None
-    # A first line of the right width keeps polars from taking the width from a short row.
-    ruler = layout.separator.join("x" * len(schema)) + "\n"
-    try:
-        data = io.BytesIO((ruler + block).encode())
-        return pl.read_csv(data, has_header=False, separator=layout.separator, schema=schema)[1:]
-    except pl.exceptions.PolarsError:
-        return None
+def _checked(cells: Cells, lines: Iterator[tuple[int, bytes]]) -> Cells:
+    """polars takes a short row to lack its last cells: right only where gaps are usual there."""
+    is_open = cells.frame.to_series(-1).alias("").is_null()
+    if 0 < is_open.sum() <= max(1, cells.frame.height / 20):
+        suspects = cells.filter(is_open)
+        for number, row in zip(suspects.places["line"], suspects.frame.rows(), strict=True):
+            text = next((text for at, text in lines if at == number), b"").decode()
+            content = "".join(filter(None, row))
+            n_cells = 1 + text.count(cells.separator) - content.count(cells.separator)
+            require(
+                n_cells in (1, len(row)) or "\n" in content,
+                f"{cells.path}, line {number}: it has {n_cells} cells but the header has "
+                f"{len(row)}. Add those that are missing, empty if need be.",
+            )
+    return cells
 
 
-def _parse_leniently(blocks: Iterator[str], layout: _Layout, first_line: int) -> Iterator[Cells]:
-    """For stray quotes, spaces before quotes and ragged rows, and to name a faulty line."""
-    records = _records(blocks, layout, first_line)
-    schema = dict.fromkeys(layout.names, pl.String)
-    while batch := list(itertools.islice(records, _SLOW_BATCH_ROWS)):
-        rows, lines = zip(*batch, strict=True)
-        yield layout.cells(pl.DataFrame(rows, schema, orient="row"), pl.Series(lines))
-
-
-def _records(
-    blocks: Iterator[str], layout: _Layout, first_line: int
-) -> Iterator[tuple[list[str], int]]:
-    lines = itertools.chain.from_iterable(map(_lines, blocks))
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
-    width, line = len(layout.names), first_line
-    try:
-        for row in reader:
-            if any(map(str.strip, row[width:])):
-                raise csv.Error(
-                    f"it has {len(row)} cells but the header has {width}. Quote any cell that "
-                    f"holds {layout.separator!r}, or pass --separator or --header-row"
-                )
-            if any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in row):
-                raise csv.Error(
-                    "a quote opens there and swallows the next rows. Close or remove it"
-                )
-            yield row[:width] + [""] * (width - len(row)), line
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{layout.path}, line {line}: {error}.") from error
+def _first_fault(plain: Path, layout: Layout) -> tuple[int, str] | None:
+    """polars names no line, so Python's reader is asked where the file stops being RFC 4180."""
+    line, width = layout.n_skipped_lines + 1, len(layout.names)
+    with plain.open(encoding="utf-8-sig") as stream:
+        texts, again = itertools.tee(itertools.islice(stream, layout.n_skipped_lines, None))
+        reader = csv.reader(texts, delimiter=layout.separator, strict=True)
+        try:
+            for row in reader:
+                end = layout.n_skipped_lines + reader.line_num + 1
+                if len(row) > width or (line == 1 and len(row) < width):
+                    return line, (
+                        f"it has {len(row)} cells but the header has {width}. Quote any cell that "
+                        f"holds {layout.separator!r}, or pass --separator or --header-row"
+                    )
+                if "".join(itertools.islice(again, end - line)).count('"') % 2:
+                    return line, 'a cell has a lone quote. Put it in quotes, with "" for its own'
+                line = end
+        except csv.Error:
+            return line, "a quote opens there and does not close where its cell ends. Correct it"
+    return None

@@ -1,56 +1,56 @@
-"""Excel workbooks."""
+"""Excel and OpenDocument workbooks, in which each cell has a type of its own."""
 
-from collections.abc import Iterator
+import datetime as dt
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, check_choice, import_extra, require
-from rarelearn.tables.files.header import column_names, find_header, numbered_names, without_padding
-from rarelearn.tables.files.numbers import whole_as_integers
-from rarelearn.tables.files.options import Cells, ReadOptions, line_numbers
+from rarelearn.tables.columns import as_text
+from rarelearn.tables.files.cells import Cells, ReadOptions
+from rarelearn.tables.files.grid import SAMPLE_ROWS, find_names, without_padding, without_totals
 
-_SAMPLE_ROWS = 100
 # A sheet this many times the size of every other is the table; the rest are notes.
 _CLEAR_LEAD = 3
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Iterator[Cells]:
-    fastexcel = import_extra("fastexcel", "excel", "Reading a workbook")
+    calamine = import_extra("python_calamine", "excel", "Reading a workbook")
     try:
-        yield _read(fastexcel.read_excel(path), path, options)
-    except fastexcel.FastExcelError as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{path} is not a readable workbook ({reason}). Save it again.") from error
-
-
-def _read(book: Any, path: Path, options: ReadOptions) -> Cells:
-    name = _choose_sheet(book, path, options.sheet)
-    n_rows = _SAMPLE_ROWS + (options.header_row or 0)
-    top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=n_rows, dtypes="string")
-    rows = top.to_polars().fill_null("").rows()
-    require(rows and rows[0], f"Sheet {name!r} of {path} is empty; name another with --sheet.")
-    skipped = find_header(rows) + 1 if options.header_row is None else options.header_row
-    require(skipped <= len(rows), f"{path} has no row {skipped}; see --header-row.")
-    header = rows[skipped - 1] if skipped else numbered_names(len(rows[0]))
-    body = book.load_sheet(name, header_row=None, skip_rows=skipped, schema_sample_rows=None)
-    # A workbook stores every number as a float, ids and labels too.
-    frame = pl.DataFrame([whole_as_integers(column) for column in body.to_polars()])
-    frame.columns = column_names(header, path, trusted=options.header_row is not None)
-    return without_padding(Cells(frame, path, line_numbers(skipped + 1, frame.height)))
-
-
-def _choose_sheet(book: Any, path: Path, wanted: str | None) -> str:
-    if wanted is not None:
-        check_choice("sheet", wanted, book.sheet_names)
-        return wanted
-    if len(book.sheet_names) == 1:
-        return book.sheet_names[0]
-    sheets = [book.load_sheet(name, header_row=None) for name in book.sheet_names]
-    sizes = sorted((sheet.height * sheet.width, sheet.name) for sheet in sheets)
+        with calamine.CalamineWorkbook.from_path(path) as book:
+            visible = calamine.SheetVisibleEnum.Visible
+            shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+            check_choice("sheet", options.sheet, [None, *book.sheet_names])
+            names = [options.sheet] if options.sheet else shown or book.sheet_names
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except calamine.CalamineError as error:
+        raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
+    sheet, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
+    require(sheet.height, f"Sheet {sheet.name!r} of {path} is empty; name another with --sheet.")
     require(
-        sizes[-1][0] >= _CLEAR_LEAD * sizes[-2][0],
-        f"{path} has several tables, on sheets {book.sheet_names}. Name one with --sheet.",
+        all(sheet.height * sheet.width >= _CLEAR_LEAD * one.height * one.width for one in others),
+        f"{path} has several tables, on sheets {names}. Name one with --sheet.",
     )
-    return sizes[-1][1]
+    # Empty rows above the table count towards its line numbers. An error cell comes as empty.
+    rows = [[""] * sheet.width] * sheet.start[0] + sheet.to_python()
+    top = [list(map(as_text, row)) for row in rows[: SAMPLE_ROWS + (options.header_row or 0)]]
+    names, n_above = find_names(top, path, options)
+    columns = (column[n_above:] for column in zip(*rows, strict=True))
+    frame = pl.DataFrame(list(map(_as_stored, names, columns)))
+    lines = range(n_above + 1, len(rows) + 1)
+    yield without_totals(without_padding(Cells.of(frame, path, lines, is_raw=True)))
+
+
+def _as_stored(name: str, cells: Sequence[Any]) -> pl.Series:
+    """Of the type that the cells share, or else of objects."""
+    values = [None if cell == "" else cell for cell in cells]
+    types = set(map(type, values)) - {type(None)}
+    if types and types <= {int, float}:
+        # A workbook stores every number as a float, ids and labels too.
+        is_whole = all(value % 1 == 0 and abs(value) < 2**53 for value in filter(None, values))
+        return pl.Series(name, values, pl.Float64).cast(pl.Int64 if is_whole else pl.Float64)
+    if types == {dt.date, dt.datetime}:
+        return pl.Series(name, values, pl.Datetime("us"))
+    return pl.Series(name, values, pl.Object if len(types) > 1 else None)

@@ -10,6 +10,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.output import atomic_output
+from rarelearn.tables.files.cells import has_no_text, text_of
 
 # Text that a spreadsheet would run as a formula. A lone sign, or a signed number, is harmless.
 _FORMULA = r"^\s*[=@+-]."
@@ -49,18 +50,16 @@ def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
     with TemporaryDirectory() as folder:
         parts = []
         for number, batch in enumerate(batches):
-            batch.write_ipc(part := Path(folder, f"{number}.arrow"))
+            typed = [text_of(c).alias(c.name) if c.dtype == pl.Object else c for c in batch]
+            pl.DataFrame(typed).write_ipc(part := Path(folder, f"{number}.arrow"))
             parts.append(pl.scan_ipc(part))
         pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not (column.dtype in (pl.String, pl.Categorical, pl.Enum) or has_no_text(column)):
         return column
-    text = column.cast(pl.String)
+    text = text_of(column)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-    return (
-        ("'" + text).zip_with(risky.fill_null(False), text).alias(column.name)
-        if risky.any()
-        else text
-    )
+    safe = ("'" + text).zip_with(risky.fill_null(False), text) if risky.any() else text
+    return safe.alias(column.name)

@@ -1,0 +1,77 @@
+"""A file's cells as a frame of numbers, dates and categories, just as its Schema reads them."""
+
+import os
+from collections.abc import Sequence
+
+import polars as pl
+
+from rarelearn.runtime.arrays import Floats
+from rarelearn.tables.files.cells import Cells, ReadOptions, text_of
+from rarelearn.tables.files.labelled import labels_of
+from rarelearn.tables.files.reading import Files
+from rarelearn.tables.schema import ColumnSchema, Encoded
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    target: str | None = None,
+    categorical: Sequence[str] = (),
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    header_row: int | None = None,
+    sheet: str | None = None,
+) -> pl.DataFrame:
+    """Read CSV, TSV, xlsx, Parquet, JSON Lines, ARFF or KEEL into a polars frame.
+
+    `path` may also be a folder or a glob of files with the same columns. `target` names a column
+    to read as labels, among which a word such as "none" is a class. `categorical` names columns of
+    codes that look like numbers. The other options are only needed when an error asks for one:
+    `decimal` is "." or ",", `dates` is "day-first" or "month-first", and `header_row` counts from
+    1, with 0 for a file that has no header.
+    """
+    listed = [categorical] if isinstance(categorical, str) else list(categorical)
+    options = ReadOptions(listed, encoding, separator, decimal, dates, header_row, sheet)
+    cells = Files.find(path, options).read()
+    columns, labels = cells.frame.to_dict(), cells.match([target] if target else [])
+    if names := [n for n in columns if n not in labels and _needs_type(columns[n], cells)]:
+        columns |= typed_frame(cells.encode(names, pl.thread_pool_size()), cells).to_dict()
+    return pl.DataFrame(columns | {name: labels_of(columns[name]) for name in labels})
+
+
+def typed_frame(table: Encoded, cells: Cells) -> pl.DataFrame:
+    """What the file stores with a type keeps it."""
+    columns = table.native.to_dict()
+    for schema, numbers in zip(table.schema.columns, table.matrix.T, strict=True):
+        if _needs_type(columns[schema.name], cells):
+            columns[schema.name] = _typed(schema, numbers, columns[schema.name], cells)
+    return pl.DataFrame(columns)
+
+
+def _needs_type(column: pl.Series, cells: Cells) -> bool:
+    is_untyped = cells.is_raw and column.dtype in (pl.String, pl.Object, pl.Null)
+    return is_untyped or column.name in cells.kinds
+
+
+def _typed(schema: ColumnSchema, numbers: Floats, stored: pl.Series, cells: Cells) -> pl.Series:
+    values = pl.Series(numbers, nan_to_null=True)
+    if schema.kind == "category":
+        text = pl.Series(schema.categories, dtype=pl.String).gather(values.cast(pl.UInt32))
+        # Marked as categories, or the next Schema would look for numbers in them again.
+        are_codes = schema.name in cells.kinds or all(map(str.isdecimal, schema.categories))
+        return text.cast(pl.Categorical) if are_codes else text
+    if schema.kind in ("date", "time"):
+        micros = (values * 1e6).round().cast(pl.Int64)
+        if schema.kind == "time" and values.is_between(0, 86_400, closed="left").all():
+            return (micros * 1000).cast(pl.Time)
+        return micros.cast(pl.Datetime("us") if schema.kind == "date" else pl.Duration("us"))
+    if schema.kind != "number":
+        return values.cast(pl.Boolean if schema.kind == "boolean" else pl.Float64)
+    is_whole = ((values % 1 == 0) & (values.abs() < 2**63)).all()
+    if not is_whole or text_of(stored[:50]).str.contains(r"[.,]00?$").any():
+        return values
+    if (is_long := values.abs() >= 2**53).any():  # A float has lost their last digits.
+        values = text_of(stored).cast(pl.Int64, strict=False).zip_with(is_long, values.cast(int))
+    return values.cast(pl.Int64)
