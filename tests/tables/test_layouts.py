@@ -64,9 +64,10 @@ def test_spaces_around_quotes_and_between_cells(read):
     assert read("note\ncall me back\nno\n", "t.txt")["note"].to_list() == ["call me back", "no"]
 
 
-def test_a_lone_quote_in_a_file_with_quoting_is_named(read):
-    with pytest.raises(InputError, match="line 3: a cell has a lone quote"):
-        read('a,b\n"x, y",1\n5\'10",2\nz,3\n')
+@pytest.mark.parametrize("rows", ["5'10\",2\nz,3", '"open,2\n"z",3\n5",4'])
+def test_a_stray_quote_in_a_file_with_quoting_is_named(read, rows):
+    with pytest.raises(InputError, match="line 3: a quote opens"):
+        read(f'a,b\n"x, y",1\n{rows}\n')
 
 
 @pytest.mark.parametrize("last", ["Total,45,", "TOTAL:,45,9", "Total,45", ",45,", "Summe,$45,-"])

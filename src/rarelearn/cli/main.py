@@ -39,6 +39,8 @@ def run(argv: Sequence[str] | None = None) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # polars reads a fixed count of chunks ahead. At their default size, those take 300 MB.
+    os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(1 << 20))
     # Imports make millions of objects that live on; collecting among them only costs time.
     gc.set_threshold(500_000)
     status = run()

@@ -174,7 +174,9 @@ def encode_time(time: Any, n_rows: int) -> Floats | None:
         return None
     column = as_column(time, n_rows, "time")
     is_array = isinstance(column, np.ndarray)
-    schema, matrix = fit_schema(column[:, None] if is_array else column.alias("time").to_frame().to_native())
+    schema, matrix = fit_schema(
+        column[:, None] if is_array else column.alias("time").to_frame().to_native()
+    )
     require(not schema.n_categories[0], "time must hold dates or numbers. Convert it first.")
     moments = matrix[:, 0].astype(np.float64)
     require(np.isfinite(moments).all(), "time has gaps. Give every row a time, or drop the row.")

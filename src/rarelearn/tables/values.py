@@ -21,7 +21,6 @@ from rarelearn.tables.spelling.words import GAP_WORDS, TRUTHS
 OPTION_OF: dict[Kind, str] = {"number": "decimal", "date": "dates"}
 _READERS = {"number": read_numerals, "date": read_dates, "time": read_times}
 _MORE_TRUTHS = TRUTHS | {"yes": 1.0, "1": 1.0, "1.0": 1.0, "no": 0.0, "0": 0.0, "0.0": 0.0}
-_PLAIN_WHOLE = r"^-?(?:0|[1-9][0-9]{0,17})$"
 # A point that cannot also separate thousands, as the one in 1.234 can.
 _PLAIN_DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}$)-?\d+\.\d+")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
@@ -79,17 +78,19 @@ def plain_numbers(column: Column, decimal: str | None) -> tuple[Floats, str] | N
     if not (is_polars and column.dtype == nw.String):
         return None
     text = column.to_native().alias("")
-    head = [cell for cell in text[:50].to_list() if cell and cell.lower() not in GAP_WORDS]
+    head = [cell for cell in text[:20].to_list() if cell and cell.lower() not in GAP_WORDS]
     mark = "." if decimal != "," and any(map(_PLAIN_DECIMAL.fullmatch, head)) else ""
     if not (mark or all(cell.lstrip("-").isdecimal() for cell in head)):
         return None
-    numbers = text.cast(float, strict=False)
+    numbers = text.cast(float if mark else int, strict=False)
     if numbers.null_count() > text.null_count():
         others = text.filter(numbers.is_null()).drop_nulls().unique()
         if not all(other.strip().lower() in GAP_WORDS for other in others):
             return None
-        text = text.filter(numbers.is_not_null())
-    return (numbers.to_numpy(), mark) if mark or text.str.contains(_PLAIN_WHOLE).all() else None
+        text = text.set(numbers.is_null(), None)
+    floats = numbers.cast(float).to_numpy()
+    may_be_codes = not mark and ((abs(floats) >= 1e18).any() or not numbers.cast(str).equals(text))
+    return None if may_be_codes else (floats, mark)
 
 
 def stored_value(value: Any) -> tuple[Kind, float]:

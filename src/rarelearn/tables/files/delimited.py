@@ -38,15 +38,17 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
                 print(text, end="", file=copy, flush=True)
         batch_rows = 1 + BLOCK_CHARACTERS * (first.count("\n") + 1) // len(first)
         lines = enumerate(stack.enter_context(plain.open("rb")), 1)
+        n_rows = layout.n_skipped_lines + layout.reads_header
         try:
             for frame, starts, end in _split(plain, layout, has_quoting, batch_rows):
                 cells = Cells.of(frame, path, starts, separator=layout.separator, is_raw=True)
-                cells = without_padding(cells)
+                cells, n_rows = without_padding(cells), n_rows + frame.height
                 yield _checked(without_totals(cells) if end > n_lines else cells, lines)
         except pl.exceptions.PolarsError:
-            if fault := _first_fault(plain, layout):
-                raise InputError(f"{path}, line {fault[0]}: {fault[1]}.") from None
+            _refuse_bad_syntax(plain, layout, path)
             raise
+        if n_rows < n_lines:  # Cells span lines; or polars let an open quote swallow some rows.
+            _refuse_bad_syntax(plain, layout, path)
 
 
 def _split(
@@ -91,7 +93,7 @@ def _checked(cells: Cells, lines: Iterator[tuple[int, bytes]]) -> Cells:
     return cells
 
 
-def _first_fault(plain: Path, layout: Layout) -> tuple[int, str] | None:
+def _refuse_bad_syntax(plain: Path, layout: Layout, path: Path) -> None:
     """polars names no line, so Python's reader is asked where the file stops being RFC 4180."""
     line, width = layout.n_skipped_lines + 1, len(layout.names)
     with plain.open(encoding="utf-8-sig") as stream:
@@ -100,14 +102,16 @@ def _first_fault(plain: Path, layout: Layout) -> tuple[int, str] | None:
         try:
             for row in reader:
                 end = layout.n_skipped_lines + reader.line_num + 1
-                if len(row) > width or (line == 1 and len(row) < width):
-                    return line, (
-                        f"it has {len(row)} cells but the header has {width}. Quote any cell that "
-                        f"holds {layout.separator!r}, or pass --separator or --header-row"
+                if len(row) > width:
+                    raise InputError(
+                        f"{path}, line {line}: it has {len(row)} cells but the header has {width}. "
+                        f"Quote cells that hold {layout.separator!r}, or see --separator."
                     )
                 if "".join(itertools.islice(again, end - line)).count('"') % 2:
-                    return line, 'a cell has a lone quote. Put it in quotes, with "" for its own'
+                    raise csv.Error("a lone quote")
                 line = end
-        except csv.Error:
-            return line, "a quote opens there and does not close where its cell ends. Correct it"
-    return None
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {line}: a quote opens there and does not close where its cell ends "
+                f'({error}). Close it. For a quote in text, quote the cell and write "".'
+            ) from error

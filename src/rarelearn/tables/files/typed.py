@@ -1,8 +1,10 @@
 """A file's cells as a frame of numbers, dates and categories, just as its Schema reads them."""
 
 import os
+import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from rarelearn.runtime.arrays import Floats
@@ -10,6 +12,9 @@ from rarelearn.tables.files.cells import Cells, ReadOptions, text_of
 from rarelearn.tables.files.labelled import labels_of
 from rarelearn.tables.files.reading import Files
 from rarelearn.tables.schema import ColumnSchema, Encoded
+
+# A column of 1.0 or 12,00 is one of decimals, though they are whole.
+_CENTS = re.compile(r"[.,]00?$")
 
 
 def read_table(
@@ -69,9 +74,9 @@ def _typed(schema: ColumnSchema, numbers: Floats, stored: pl.Series, cells: Cell
         return micros.cast(pl.Datetime("us") if schema.kind == "date" else pl.Duration("us"))
     if schema.kind != "number":
         return values.cast(pl.Boolean if schema.kind == "boolean" else pl.Float64)
-    is_whole = ((values % 1 == 0) & (values.abs() < 2**63)).all()
-    if not is_whole or text_of(stored[:50]).str.contains(r"[.,]00?$").any():
+    largest = np.nanmax(np.abs(numbers), initial=0)
+    if (numbers % 1 > 0).any() or largest >= 2**63 or any(map(_CENTS.search, map(str, stored[:9]))):
         return values
-    if (is_long := values.abs() >= 2**53).any():  # A float has lost their last digits.
-        values = text_of(stored).cast(pl.Int64, strict=False).zip_with(is_long, values.cast(int))
+    if largest >= 2**53:  # A float has lost their last digits.
+        return text_of(stored).cast(pl.Int64, strict=False).fill_null(values.cast(pl.Int64))
     return values.cast(pl.Int64)
