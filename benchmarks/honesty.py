@@ -1,22 +1,14 @@
 """Simulations of what the model says about itself."""
 
-import contextlib
-import io
-from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import numpy as np
-from sklearn.metrics import average_precision_score, precision_score, recall_score
+from sklearn.metrics import precision_score, recall_score
 
-from benchmarks import leaks
 from benchmarks.generated import numeric_table
+from benchmarks.leaks import ALONE_AND_IN_PAIRS, make_leaky
 from benchmarks.measure import print_table
 from benchmarks.tables import Tables
-from rarelearn import RareClassifier, evaluate, load
-from rarelearn.cli.main import run as command
+from rarelearn import RareClassifier, evaluate
 
-LEAKS = (leaks.copied_rows, leaks.related_rows, leaks.unnamed_relatives, leaks.drifting_rows)
 FLOORS = {"recall>=0.9": (recall_score, 0.9), "precision>=0.5": (precision_score, 0.5)}
 
 
@@ -39,38 +31,37 @@ def coin_flips() -> None:
     )
 
 
-def reported_less_real(make: Callable, seed: int, *options: str) -> float:
-    """The AP that `rarelearn fit` reports, less the AP on truly new rows."""
-    train, new = make(np.random.default_rng(seed))
-    with TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        train.write_csv(data := Path(folder, "table.csv"))
-        command(["fit", str(data), "--target", "y", "--model", f"{folder}/model", *options])
-        model = load(f"{folder}/model")
-    said = model.predict_proba(new.select(model.feature_names_in_.tolist()))[:, 1]
-    return model.estimates_["average_precision"].value - average_precision_score(new["y"], said)
-
-
-def flattery() -> None:
+def flattery(n_seeds: int = 20) -> None:
     rows = []
-    for make in LEAKS:
-        gaps = [reported_less_real(make, seed) for seed in range(10)]
-        plain = reported_less_real(make, 0, "--plain-folds")
+    for families in ALONE_AND_IN_PAIRS:
+        flattered, behind = [], []
+        for seed in range(n_seeds):
+            table = make_leaky(families, seed)
+            model = table.fit()
+            real = table.real_ap(model)
+            flattered.append(model.estimates_["average_precision"].value - real)
+            behind.append(table.real_ap(table.fit_declared()) - real)
+        careless = table.fit(precautions=False)
         rows.append(
             {
-                "leak": make.__name__,
-                "mean": np.mean(gaps),
-                "worst": max(gaps),
-                "with --plain-folds": plain,
+                "leak": " and ".join(families),
+                "reported less real": np.mean(flattered),
+                "at worst": max(flattered),
+                "behind the declared fit": np.mean(behind),
+                "reported less real, one seed with no precautions": careless.estimates_[
+                    "average_precision"
+                ].value
+                - table.real_ap(careless),
             }
         )
-    print_table("Reported AP less AP on new rows, 10 seeds", rows)
+    print_table(f"AP with no options, {n_seeds} seeds", rows)
 
 
 def floors() -> None:
     rows = []
-    for n_rows in (1000, 5000):
+    for n_rows, n_seeds in ((1000, 400), (5000, 60)):
         reached: dict[str, list[float]] = {goal: [] for goal in FLOORS}
-        for seed in range(60):
+        for seed in range(n_seeds):
             X, y = numeric_table(n_rows + 20_000, 8, 0.05, seed)
             model = RareClassifier(random_state=seed).fit(X[:n_rows], y[:n_rows])
             for goal, (metric, _) in FLOORS.items():
@@ -81,13 +72,14 @@ def floors() -> None:
             rows.append(
                 {
                     "rows": n_rows,
+                    "simulations": n_seeds,
                     "goal": goal,
                     "promised": len(values),
                     "held": held,
                     "mean": np.mean(values),
                 }
             )
-    print_table("Floors on new rows, 60 simulations at 5% rare", rows)
+    print_table("Floors on new rows, at 5% rare", rows)
 
 
 def coverage() -> None:

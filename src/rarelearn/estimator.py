@@ -13,15 +13,13 @@ from sklearn.utils.validation import validate_data
 
 from rarelearn.cluster.partitions import Dealing
 from rarelearn.cluster.table import ClusterTable
-from rarelearn.runtime.arrays import Array
+from rarelearn.planning.roles import Roles
+from rarelearn.planning.training import Training, read_training
 from rarelearn.runtime.errors import InputError, check_integer, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import as_table
-from rarelearn.tables.inference import fit_schema
-from rarelearn.tables.labels import encode_groups, encode_labels, encode_time, encode_weights
 from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset
-from rarelearn.validation.splitter import Splitter
 
 Fitting = TypeVar("Fitting", bound=Callable[..., Any])
 
@@ -59,39 +57,25 @@ class TableEstimator(BaseEstimator):
     def check_settings(self) -> None:
         """Raise InputError for a setting that is not valid."""
 
-    def _read_training(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-    ) -> tuple[Schema, Array, Dataset]:
-        """The fitted schema, the classes, and all the rows, those of no weight included."""
+    def _read_training(self, X: Any, y: Any, roles: Roles, ignore: Any = None) -> Training:
         self.check_settings()
-        n_threads = thread_count(self.n_jobs)
         table = as_table(X)
-        schema, matrix = fit_schema(table, self.categorical, n_threads)
-        n_rows = len(matrix)
-        classes, codes = encode_labels(y, n_rows)
-        weight = encode_weights(sample_weight, n_rows)
-        if weight is not None:
-            totals = np.bincount(codes, weight)
-            require(
-                totals.all(),
-                f"Every row of class {classes.tolist()[totals.argmin()]!r} has zero sample_weight. "
-                "Drop that class's rows, or give one of them some weight.",
-            )
-        splitter = Splitter(encode_groups(groups, n_rows), encode_time(time, n_rows))
+        training = read_training(
+            table, y, roles, self.categorical, ignore, thread_count(self.n_jobs)
+        )
         self._remember_columns(table.native)
-        data = Dataset(matrix, codes, schema.n_categories, weight, splitter)
-        return schema, classes, replace(data, seed=self._draw_seed(), n_threads=n_threads)
+        return replace(training, data=replace(training.data, seed=self._draw_seed()))
 
     def _read_cluster(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, reserved_share: float = 0
+        self, X: Any, y: Any, roles: Roles, reserved_share: float = 0, ignore: Any = None
     ) -> ClusterTable:
         self.check_settings()
         require(
-            groups is None and time is None,
+            roles.groups is None and roles.time is None,
             "groups and time are not supported on Dask. Fit in memory, on a sample.",
         )
         dealing = Dealing(self._draw_seed(), reserved_share)
-        table = ClusterTable(X, y, sample_weight, self.categorical, dealing)
+        table = ClusterTable(X, y, roles.sample_weight, self.categorical, ignore, dealing)
         self._remember_columns(table.features)
         return table
 
@@ -109,10 +93,12 @@ class TableEstimator(BaseEstimator):
         else:
             validate_data(self, X, skip_check_array=True)
 
-    def _check_columns(self, X: Any) -> None:
-        """scikit-learn's rule on column names and counts, skipped where it cannot object."""
+    def _check_columns(self, X: Any, schema: Schema) -> None:
+        """scikit-learn's rule on column names and counts, except that unused ones are optional."""
         names, known = _column_names(X), list(getattr(self, "feature_names_in_", []))
         if names == known and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
+            return
+        if names and known and [names[at] for at in schema.used_among(names)] == schema.names:
             return
         if names and known and not nw.dependencies.is_pandas_dataframe(X):
             missing = sorted(set(known) - set(names))

@@ -8,6 +8,8 @@ import numpy as np
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Matrix
 from rarelearn.validation.splitter import Splitter
 
+_MOST_HALVINGS = 10
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -29,8 +31,21 @@ class Dataset:
         splitter = self.splitter.take(rows)
         return replace(self, X=self.X[rows], y=self.y[rows], weight=weight, splitter=splitter)
 
+    def select(self, columns: list[int]) -> Self:
+        if len(columns) == self.X.shape[1]:
+            return self
+        return replace(self, X=self.X[:, columns], n_categories=self.n_categories[columns])
+
     def weights(self) -> Floats:
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def favouring_recent(self) -> Self:
+        """Counted from its own latest row, so that a fold is weighted as the final fit is."""
+        time, half_life = self.splitter.time, self.splitter.half_life
+        if time is None or not half_life:
+            return self
+        ages = np.nan_to_num((np.nanmax(time) - time) / half_life, nan=_MOST_HALVINGS)
+        return replace(self, weight=self.weights() * 0.5 ** ages.clip(max=_MOST_HALVINGS))
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A stream that depends on the seed and the given numbers alone."""

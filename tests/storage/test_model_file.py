@@ -100,9 +100,10 @@ def test_format_1_keeps_its_own_kinds_through_a_new_save(path):
 def test_a_damaged_document_of_format_1_is_migrated_or_refused(seed):
     with zipfile.ZipFile(KEPT / "auto.rare") as file:
         document = json.loads(file.read("model.json"))["model"]
+    arrays = archive.read_archive(KEPT / "auto.rare")[1]
     corrupt_document(document, random.Random(seed))
     with suppress(InputError):
-        (model,) = migrate(document, 1)["dict"]["attributes"]["dict"]["model_"].values()
+        (model,) = migrate(document, arrays, 1)["dict"]["attributes"]["dict"]["model_"].values()
         assert "Schema" in model["schema"]
 
 

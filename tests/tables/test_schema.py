@@ -14,8 +14,9 @@ from support import blobs, mixed, quick
 
 from rarelearn import InputError
 from rarelearn.estimator import TableEstimator
+from rarelearn.planning.roles import encode_groups, encode_time
 from rarelearn.tables.inference import fit_schema
-from rarelearn.tables.labels import encode_groups, encode_labels, encode_time
+from rarelearn.tables.labels import encode_labels
 
 CELLS = {
     "number": st.floats(-1e12, 1e12),
@@ -237,7 +238,7 @@ def test_rows_with_no_group_stand_alone():
     assert encode_groups(["b", None, "a", "b", None], 5).tolist() == [0, 1, 2, 0, 3]
 
 
-def test_time_must_have_no_gaps():
+def test_time_may_have_some_gaps():
     assert encode_time(["1970-01-02", "1970-01-01"], 2).tolist() == [86400, 0]
-    with pytest.raises(InputError, match="time has gaps"):
-        encode_time([1.0, np.nan], 2)
+    with pytest.raises(InputError, match="mostly gaps"):
+        encode_time([1.0, np.nan, np.nan], 3)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rarelearn.auto.blend import Blend, Mix, fit_mix
-from rarelearn.auto.explain import typical_values
-from rarelearn.auto.folds import HeldOut
-from rarelearn.auto.model import CalibratedModel, Evidence, shift
+from rarelearn.auto.evidence import Evidence, informing, tied_rows
+from rarelearn.auto.explain import medians, typical_values
+from rarelearn.auto.folds import Fitted
+from rarelearn.auto.goals import Goal
+from rarelearn.auto.model import CalibratedModel, shift
 from rarelearn.auto.rules import Threshold
 from rarelearn.methods.model import Model, task_labels, to_probabilities
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
@@ -29,15 +31,10 @@ class Target:
 
 
 def assemble(
-    schema: Schema,
-    target: Target,
-    data: Dataset,
-    scorers: list[list[Scorer]],
-    is_rare: Bools,
-    held: HeldOut,
-    cost_columns: Ints,
+    schema: Schema, target: Target, data: Dataset, fitted: Fitted, cost_columns: Ints
 ) -> tuple[CalibratedModel, Floats, Floats]:
     """The model, still without its goal; and each member's weight and AP, averaged over tasks."""
+    held, is_rare = fitted.held, fitted.is_rare
     y, weight = data.y[held.rows], held.counts * data.weights()[held.rows]
     weight *= held.counts.sum() / weight.sum()
     labels = task_labels(len(target.classes))
@@ -45,10 +42,10 @@ def assemble(
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
     mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
-    plain = Model(schema, target.classes, tuple(map(_blend, scorers, mixes)), is_rare)
+    plain = Model(schema, target.classes, tuple(map(_blend, fitted.scorers, mixes)), is_rare)
 
     class_odds = _class_odds(target, y, weight)
-    logits = plain.orient([_cross_fitted(*pair, weight, held.fold, n_threads) for pair in pairs])
+    logits = plain.orient([_cross_fitted(*pair, weight, fitted, n_threads) for pair in pairs])
     groups = held.rows if data.splitter.groups is None else data.splitter.groups[held.rows]
     outcomes = Outcomes(
         y.astype(np.int64),
@@ -58,11 +55,27 @@ def assemble(
         target.positive,
     )
     costs = data.X[np.ix_(held.rows, cost_columns)].astype(np.float64)
+    tied = tied_rows(held.scores.sum(axis=(0, 1)), held.fold, held.counts)
+    of_tied = (
+        plain.probabilities(data.X[held.rows[tied]], n_threads)
+        if len(tied)
+        else np.zeros((0, len(class_odds)))
+    )
     model = CalibratedModel(
         **vars(plain),
         class_odds=class_odds,
-        evidence=Evidence(outcomes, held.fold, cost_columns, costs),
+        evidence=Evidence(
+            outcomes,
+            held.fold,
+            cost_columns,
+            costs,
+            fitted.is_forward,
+            tied,
+            shift(of_tied, class_odds),
+        ),
         typical=typical_values(data.X, held.rows, held.counts, data.rng(9)),
+        medians=medians(data.X, cost_columns, data.rng(11)),
+        goal=Goal("threshold", 0.5),
         rule=Threshold(target.positive, 0.5),
     )
     precisions = [
@@ -78,13 +91,17 @@ def _blend(members: list[Scorer], mix: Mix) -> Blend:
     return Blend(tuple(members[at] for at in used), replace(mix, weights=mix.weights[used]))
 
 
-def _cross_fitted(scores: Floats, y: Bools, weight: Floats, fold: Ints, n_threads: int) -> Floats:
-    """Each fold's scores, blended and calibrated on the other folds."""
-    logits = np.empty(len(y))
+def _cross_fitted(
+    scores: Floats, y: Bools, weight: Floats, fitted: Fitted, n_threads: int
+) -> Floats:
+    """Each fold's scores, blended and calibrated on the other folds, or on the earlier ones."""
+    logits, fold = np.empty(len(y)), fitted.held.fold
 
     def fill(number: int) -> None:
-        inside = fold == number
-        mix = fit_mix(scores[:, ~inside], y[~inside], weight[~inside])
+        inside, known = fold == number, informing(fold, number, fitted.is_forward)
+        # A lone fold has nothing to be calibrated on, so it keeps the members' mean.
+        known &= fold.max() > fold.min()
+        mix = fit_mix(scores[:, known], y[known], weight[known])
         logits[inside] = mix.apply(scores[:, inside])
 
     thread_map(fill, np.unique(fold), n_threads)

@@ -2,21 +2,18 @@
 
 import numpy as np
 
-from rarelearn.auto.folds import KEPT_PER_CLASS, HeldOut
+from rarelearn.auto.folds import KEPT_PER_CLASS, Fitted, HeldOut
 from rarelearn.cluster.table import ClusterTable
 from rarelearn.methods.rareboost import RareBoostClassifier
-from rarelearn.runtime.arrays import Bools
 from rarelearn.runtime.errors import require
-from rarelearn.task import Dataset, Scorer
+from rarelearn.task import Dataset
 
 RESERVED_SHARE = 0.15
 _CROSS_FITTING_FOLDS = 5
 
 
-def fit_on_cluster(
-    table: ClusterTable, n_jobs: int | None
-) -> tuple[Dataset, tuple[list[list[Scorer]], Bools, HeldOut]]:
-    """The reserved rows, and what `fit_members` gives."""
+def fit_on_cluster(table: ClusterTable, n_jobs: int | None) -> tuple[Dataset, Fitted]:
+    """Also the reserved rows."""
     model, _ = RareBoostClassifier(n_jobs=n_jobs).fit_cluster(table)
     data, counts = table.reserved(model.wrongness, KEPT_PER_CLASS)
     require(
@@ -26,8 +23,5 @@ def fit_on_cluster(
     scores = np.array([[scorer.score(data.X, 1)] for scorer in model.scorers])
     rows = np.arange(len(data.y))
     fold = np.argsort(np.argsort(data.y, kind="stable")) % _CROSS_FITTING_FOLDS
-    return data, (
-        [[scorer] for scorer in model.scorers],
-        model.is_rare,
-        HeldOut(rows, fold, counts, scores),
-    )
+    scorers = [[scorer] for scorer in model.scorers]
+    return data, Fitted(["rareboost"], scorers, model.is_rare, HeldOut(rows, fold, counts, scores))

@@ -4,6 +4,8 @@ F-scores and G-mean are maximised in expectation under the calibrated probabilit
 far less with a few rare rows than their labels do. Floors are promises, so they rest on the labels.
 """
 
+from statistics import NormalDist
+
 import numpy as np
 
 from rarelearn.auto.goals import Goal
@@ -17,11 +19,11 @@ from rarelearn.validation.metrics import Ranking, ratio
 from rarelearn.validation.scores import Outcomes
 
 # A floor is met at one-sided 95% confidence.
-_RISK, _Z = 0.05, 1.644854
+_RISK = 0.05
 
 
 class UnreachableGoalWarning(UserWarning):
-    """The held-out rows cannot vouch for a recall or precision floor."""
+    """The held-out rows cannot vouch for a floor, or tied scores leave a budget unused."""
 
 
 def choose_rule(goal: Goal, outcomes: Outcomes) -> tuple[Rule, str]:
@@ -32,7 +34,8 @@ def choose_rule(goal: Goal, outcomes: Outcomes) -> tuple[Rule, str]:
         cutoff, shortfall = meet(goal.level, outcomes)
         return Threshold(positive, cutoff), shortfall
     if goal.kind == "alerts":
-        return Threshold(positive, _meet_budget(goal.level, outcomes)), ""
+        cutoff, shortfall = _meet_budget(goal.level, outcomes)
+        return Threshold(positive, cutoff), shortfall
     if goal.kind == "threshold":
         return Threshold(positive, goal.level), ""
     if outcomes.n_classes == 2:
@@ -47,7 +50,7 @@ def choose_rule(goal: Goal, outcomes: Outcomes) -> tuple[Rule, str]:
 
 def cost_rule(goal: Goal, schema: Schema, n_classes: int, positive: int, usual: Floats) -> Rule:
     """Costs need no outcomes, only true probabilities. `usual` fills the gaps of a cost column."""
-    if goal.matrix is not None:
+    if goal.kind == "matrix":
         matrix = goal.matrix
         require(
             len(matrix) == n_classes,
@@ -66,7 +69,7 @@ def cost_rule(goal: Goal, schema: Schema, n_classes: int, positive: int, usual: 
         is_number = column < 0 or schema.columns[column].kind in ("number", "time")
         require(is_number, f"The cost column {cost!r} must hold numbers.")
         columns.append(column)
-        amounts.append(float(cost) if column < 0 else float(np.nan_to_num(usual[column])))
+        amounts.append(float(cost) if column < 0 else float(usual[column]))
     if max(columns) < 0:
         return Threshold(positive, amounts[1] / sum(amounts))
     return RowCosts(positive, np.array(columns), np.array(amounts))
@@ -116,8 +119,10 @@ def _meet_precision(floor: float, outcomes: Outcomes) -> tuple[float, str]:
     of_false = ratio(squares.false_alarms, found.false_alarms)
     of_false = np.where(of_false > 0, of_false, of_false[(of_false > 0).argmax()] or of_true)
     count = ratio(flagged, of_true * (1 - precision) + of_false * precision)
-    # Half a row is given away, since the best of many cut-offs is picked.
-    assured = wilson((precision - ratio(0.5, count)).clip(0), count, _Z)[0]
+    # The best of many cut-offs is picked. Each doubling of the rare rows is about one more try.
+    n_tries = max(1.0, np.log2(outcomes.effective_count(is_positive)))
+    z = NormalDist().inv_cdf(1 - _RISK / n_tries)
+    assured = wilson((precision - ratio(0.5, count)).clip(0), count, z)[0]
     if (assured >= floor).any():
         return float(ranking.scores[np.flatnonzero(assured >= floor)[-1]]), ""
     return float(ranking.scores[assured.argmax()]), (
@@ -126,8 +131,20 @@ def _meet_precision(floor: float, outcomes: Outcomes) -> tuple[float, str]:
     )
 
 
-def _meet_budget(share: float, outcomes: Outcomes) -> float:
+def _meet_budget(share: float, outcomes: Outcomes) -> tuple[float, str]:
+    """Rows of one score are flagged together or not at all, as a row's fate is its own."""
     ranking = outcomes.ranking(outcomes.positive)
     flagged = (ranking.positives + ranking.negatives).cumsum()
-    n_within = np.count_nonzero(flagged <= share * flagged[-1] * (1 + 1e-12))
-    return float(ranking.scores[n_within - 1] if n_within else np.nextafter(ranking.scores[0], 2))
+    flagged = np.r_[0, flagged / flagged[-1]]
+    n_within = np.count_nonzero(flagged[1:] <= share * (1 + 1e-12))
+    if n_within == len(ranking.scores):
+        return 0.0, ""
+    # Midway, so that rounding in another runtime cannot move a tie across the cut-off.
+    cutoff = np.r_[ranking.scores[0] * (1 + 2e-6), ranking.scores][n_within : n_within + 2].mean()
+    tied = flagged[n_within + 1] - flagged[n_within]
+    if 2 * flagged[n_within] >= share or tied * len(outcomes.y) < 10:
+        return float(cutoff), ""
+    return float(cutoff), (
+        f"Only {flagged[n_within]:.1%} of the rows are flagged: the next {tied:.1%} share one "
+        f"score, and would take the alerts past {share:.1%}."
+    )

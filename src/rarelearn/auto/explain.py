@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rarelearn.geometry.sampling import at_most
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.threads import checkpoint
 
@@ -20,6 +21,19 @@ def typical_values(X: Matrix, rows: Ints, counts: Floats, rng: np.random.Generat
     sample = np.sort(X[rng.choice(rows, _SAMPLE_ROWS, p=counts / counts.sum())], axis=0)
     places = (np.arange(N_TYPICAL) + 0.5) * (_SAMPLE_ROWS / N_TYPICAL)
     return sample[places.astype(int)].astype(np.float64)
+
+
+def medians(X: Matrix, exact: Ints, rng: np.random.Generator) -> Floats:
+    """Of each column's values, or 0 if it has none. From a sample, but for the columns `exact`."""
+
+    def middle(values: Matrix) -> Floats:
+        ranked, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+        places = np.array([(counts - 1) // 2, counts // 2])
+        return np.nan_to_num(np.take_along_axis(ranked, places, 0).mean(axis=0, dtype=np.float64))
+
+    found = middle(X[at_most(len(X), max(_SAMPLE_ROWS, _BATCH_CELLS // 8 // X.shape[1]), rng)])
+    found[exact] = middle(X[:, exact])
+    return found
 
 
 def contributions(log_odds: LogOdds, X: Matrix, typical: Floats) -> Floats:

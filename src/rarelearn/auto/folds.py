@@ -34,10 +34,21 @@ class HeldOut:
     scores: Floats
 
 
-def fit_members(
-    members: Members, data: Dataset, n_classes: int, folds: list[Fold]
-) -> tuple[list[list[Scorer]], Bools, HeldOut]:
-    """The final scorers by task and member, whether each task's class is rare, and the scores."""
+@dataclass(frozen=True)
+class Fitted:
+    """What the folds produced."""
+
+    names: list[str]
+    # Fitted on all the rows, by task and member.
+    scorers: list[list[Scorer]]
+    # Per task, whether its class is the rare side.
+    is_rare: Bools
+    held: HeldOut
+    # Whether each fold is later than the one before.
+    is_forward: bool = False
+
+
+def fit_members(members: Members, data: Dataset, n_classes: int, folds: list[Fold]) -> Fitted:
     tasks, is_rare = split_into_tasks(data, n_classes)
     n_steps, steps = (len(folds) + 1) * len(tasks) * len(members), itertools.count(1)
     # With few folds or a large table, threads serve better inside the members.
@@ -45,6 +56,7 @@ def fit_members(
 
     def fit_all(rows: Ints | None, seed: int) -> list[list[Scorer]]:
         part = replace(data if rows is None else data.take(rows), seed=seed, n_threads=threads_each)
+        part = part.favouring_recent()
         fitted: list[list[Scorer]] = [[] for _ in tasks]
         for scorers, task in zip(fitted, tasks, strict=True):
             own = part.task(task.y if rows is None else task.y[rows])
@@ -64,7 +76,12 @@ def fit_members(
     jobs += [partial(test_fold, number) for number in range(len(folds))]
     final, *scored = thread_map(operator.call, jobs, data.n_threads)
     fields = zip(*(vars(part).values() for part in scored), strict=True)
-    return final, is_rare, HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+    held = HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+    # The user's own folds may look forward too, as TimeSeriesSplit's do.
+    is_forward = data.splitter.time is not None or all(
+        train.max() < test.min() for train, test in folds
+    )
+    return Fitted(list(members), final, is_rare, held, is_forward)
 
 
 def _score_fold(

@@ -1,9 +1,9 @@
 """Reading `goal=`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,13 +20,22 @@ _SHARE = re.compile(rf"(recall>=|precision>=|alerts<=|threshold=){_NUMBER}(%?)")
 
 @dataclass(frozen=True)
 class Goal:
-    # f, gmean, recall, precision, alerts, threshold, matrix or costs.
-    kind: str
+    kind: Literal["f", "gmean", "recall", "precision", "alerts", "threshold", "matrix", "costs"]
     level: float = 0.0
     # True class by predicted class.
-    matrix: Floats | None = None
+    matrix: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     # Of a miss and of a false alarm: a number or a column's name.
     costs: tuple[float | str, ...] = ()
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether it means something else altogether if another class is the positive one."""
+        return self.kind not in ("gmean", "matrix") and (self.kind, self.level) != ("f", 1.0)
+
+    def check(self) -> None:
+        is_share = self.kind in ("recall", "precision", "alerts", "threshold")
+        sound = 0 < self.level <= 1 if is_share else self.level >= 0
+        require(sound and len(self.costs) == 2 * (self.kind == "costs"), "its goal is misshapen")
 
 
 def parse_goal(goal: Any) -> Goal:
@@ -42,7 +51,8 @@ def parse_goal(goal: Any) -> Goal:
         check_number("the goal's beta", float(match[1]), 0, 1000, exclusive=True)
         return Goal("f", float(match[1]))
     if match := _SHARE.fullmatch(compact):
-        kind, level = match[1].rstrip("<>="), float(match[2]) / (100 if match[3] else 1)
+        kind: Any = match[1].rstrip("<>=")
+        level = float(match[2]) / (100 if match[3] else 1)
         require(0 < level <= 1, f"goal={goal!r} is not valid; use a share such as 0.9 or 90%.")
         return Goal(kind, level)
     if compact.startswith(("cost:", "costs:")):

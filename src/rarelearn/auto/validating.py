@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.estimator import without_weightless_rows
 from rarelearn.geometry.sampling import positions_in
-from rarelearn.runtime.arrays import Array
+from rarelearn.planning.planner import Planned
+from rarelearn.runtime.arrays import Ints
 from rarelearn.runtime.errors import check_integer, check_number, require
 from rarelearn.tables.values import duration_as_seconds
 from rarelearn.task import Dataset
@@ -24,19 +24,26 @@ def gap_in_time_units(gap: Any) -> float:
     return float(gap)
 
 
-def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Dataset, list[Fold]]:
-    """The rows that have weight, and folds of them."""
+def with_time_order(cv: Any, gap: Any, data: Dataset) -> Dataset:
     splitter = replace(data.splitter, gap=gap_in_time_units(gap))
-    if isinstance(cv, str) and cv == "time":
-        cv = None
-        if splitter.time is None:
-            splitter = replace(splitter, time=np.arange(len(data.y), dtype=float))
+    if isinstance(cv, str) and cv == "time" and splitter.time is None:
+        splitter = replace(splitter, time=np.arange(len(data.y), dtype=float))
+    return replace(data, splitter=splitter)
+
+
+def is_own_folds(cv: Any) -> bool:
+    return not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+
+
+def choose_folds(cv: Any, whole: Dataset, planned: Planned) -> list[Fold]:
+    """Folds of the planned rows. `whole` has all the rows, which the user's own folds count."""
+    data, classes, splitter = planned.data, planned.classes, planned.data.splitter
     require(
         not splitter.gap or splitter.time is not None,
         'gap needs a time order: pass time, or cv="time".',
     )
-    given = _given_folds(cv, data)
-    data = without_weightless_rows(replace(data, splitter=splitter))
+    given = _given_folds(cv, whole, planned.rows) if is_own_folds(cv) else None
+    cv = None if isinstance(cv, str) and cv == "time" else cv
     counts = np.bincount(data.y)
     if given is None:
         n_folds = (3 if counts.min() >= _AMPLE_ROWS else 5) if cv is None else cv
@@ -55,16 +62,14 @@ def choose_folds(cv: Any, gap: Any, data: Dataset, classes: Array) -> tuple[Data
         f"Class {classes.tolist()[rarest]!r} has {count} row{'s' * (count > 1)}, too few to both "
         f"learn from and test on{remedy if structured else '. Add more.'}",
     )
-    return data, folds
+    return folds
 
 
-def _given_folds(cv: Any, data: Dataset) -> list[Fold] | None:
-    """A scikit-learn splitter's folds, or a list of them, renumbered past the weightless rows."""
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        return None
+def _given_folds(cv: Any, data: Dataset, kept: Ints) -> list[Fold]:
+    """A scikit-learn splitter's folds, or a list of them, renumbered past the dropped rows."""
     groups = () if data.splitter.groups is None else (data.splitter.groups,)
     folds = cv.split(data.X, data.y, *groups) if hasattr(cv, "split") else cv
-    places = positions_in(np.flatnonzero(data.weights()), len(data.y))
+    places = positions_in(kept, len(data.y))
     renumbered = [(places[train], places[test]) for train, test in folds]
     require(
         not any(np.isin(test[test >= 0], train).any() for train, test in renumbered),

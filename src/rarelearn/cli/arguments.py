@@ -62,10 +62,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         help="shrink or drop methods to finish in about this time",
     )
     _report(parser)
-    folds = _folds(parser)
-    folds.add_argument(
-        "--plain-folds", action="store_true", help="do not look for copies, related rows or time"
-    )
+    _folds(parser)
     _cluster(parser)
     _reading(parser)
 
@@ -133,6 +130,8 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 def _profile(parser: argparse.ArgumentParser) -> None:
     """Describe the rare class, and look for ids, repeats and leaks."""
     _labelled_data(parser)
+    _groups(parser)
+    _time_and_precautions(parser)
     _report(parser)
     _reading(parser)
 
@@ -212,10 +211,21 @@ def _seed(parser: Any) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 
-def _row_roles(parser: Any) -> None:
+def _groups(parser: Any) -> None:
     parser.add_argument(
         "--groups", metavar="COL", help="rows that share this column's value are related"
     )
+
+
+def _time_and_precautions(parser: Any) -> None:
+    parser.add_argument("--time", metavar="COL", help="test on later rows than were trained on")
+    parser.add_argument(
+        "--plain-folds", action="store_true", help="do not look for copies, related rows or time"
+    )
+
+
+def _row_roles(parser: Any) -> None:
+    _groups(parser)
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
 
 
@@ -223,7 +233,7 @@ def _folds(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("validation")
     group.add_argument("--cv", type=int, metavar="N", help="folds (default: 5)")
     _row_roles(group)
-    group.add_argument("--time", metavar="COL", help="test on later rows than were trained on")
+    _time_and_precautions(group)
     group.add_argument(
         "--gap", type=_duration, default=0, help="how late labels arrive: 30d, 12h, or a number"
     )

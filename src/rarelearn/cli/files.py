@@ -15,6 +15,8 @@ from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.files.cells import ReadOptions
 from rarelearn.tables.files.labelled import Labelled
 from rarelearn.tables.files.reading import Files
+from rarelearn.tables.labels import match_label, read_labels
+from rarelearn.tables.schema import Encoded
 
 
 def read_options(arguments: Namespace, **more: Any) -> ReadOptions:
@@ -39,6 +41,26 @@ def read_labelled(files: Files, target: str | None, classes: Collection[Any] = (
     table = Labelled.of(files.read(), target, classes)
     note_unlabelled(table.n_unlabelled)
     return table
+
+
+def read_training_rows(
+    arguments: Namespace, files: Files
+) -> tuple[Labelled, Encoded, dict[str, Any]]:
+    """The rows, their columns, and the library's arguments, by the file's own names and labels."""
+    table = read_labelled(files, arguments.target)
+    given = {
+        "groups": arguments.groups,
+        "time": arguments.time,
+        "sample_weight": getattr(arguments, "weight", None),
+    }
+    roles = {role: table.name_of(name) for role, name in given.items() if name is not None}
+    ignore, codes = (
+        [name for name in table.cells.match_listed(listed) if name != table.y.name]
+        for listed in (arguments.ignore, arguments.categorical)
+    )
+    positive = match_label(read_labels(table.y, len(table.y))[0], arguments.positive)
+    wishes = {"ignore": ignore or None, "categorical": codes or None, "pos_label": positive}
+    return table, table.encode(ignore, roles, count_threads(arguments)), wishes | roles
 
 
 def note_unlabelled(count: int) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from rarelearn.cli.files import count_threads, note_unlabelled
-from rarelearn.cli.summary import Summary
-from rarelearn.evaluation.hazards import Inspection
+from rarelearn.planning.ids import find_ids
+from rarelearn.planning.plan import Finding
+from rarelearn.planning.sample import Sample
 from rarelearn.runtime.errors import import_extra, require
 from rarelearn.tables.files.cells import Cells, text_of
 from rarelearn.tables.files.labelled import Labelled, as_classes, conform, count_labels
@@ -77,8 +78,8 @@ class PartitionedFiles:
 
 def open_files(
     client: Any, arguments: Namespace, files: Files
-) -> tuple[PartitionedFiles, Labelled, Summary]:
-    """Also the sample."""
+) -> tuple[PartitionedFiles, Labelled, int, list[Finding]]:
+    """Also the sample, the count of labelled rows, and the ids that were left out."""
     n_each = max(_LEAST_PER_FILE, _SAMPLE_ROWS // len(files.paths))
     futures = client.map(
         _survey, files.each(absolute=True), target=arguments.target, n_rows=n_each, pure=False
@@ -96,16 +97,12 @@ def open_files(
 
     table = sample.features(arguments.ignore, count_threads(arguments))
     head = table.matrix[: min(n_each, next(filter(None, sizes)))]
-    found = Inspection(table.schema, head, np.zeros(len(head), dtype=bool)).id_columns
     protected = (*cells.match_listed(arguments.categorical), arguments.weight)
-    ids = [name for at in found if (name := table.names[at]) not in protected]
-    columns = tuple(column for column in table.schema.columns if column.name not in ids)
-    notes = [f"Left out {name!r}: it looks like an id." for name in ids]
-    notes.append(
-        "Tested on a random share. On a cluster, copies, related rows and time are not looked for."
-    )
-    summary = Summary(f"{n_labelled:,} rows in {len(files.paths):,} files.", notes)
-    return PartitionedFiles(Schema(columns, True), target, class_of), sample, summary
+    free = [at for at, name in enumerate(table.names) if name not in protected]
+    ids = find_ids(Sample(table.schema, head, np.zeros(len(head), dtype=np.int64), 1), free)
+    columns = tuple(column for at, column in enumerate(table.schema.columns) if at not in ids)
+    source = PartitionedFiles(Schema(columns, True), target, class_of)
+    return source, sample, n_labelled, list(ids.values())
 
 
 def _survey(file: Files, target: str, n_rows: int) -> tuple[list[Cells], Counter[str], int]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from rarelearn.planning.plan import Plan
 from rarelearn.report.page import Page
 from rarelearn.report.sheets import Sheet, printable
 from rarelearn.tables.schema import Schema
@@ -20,17 +21,15 @@ _KIND_TITLES = {
 @dataclass(frozen=True)
 class Summary:
     size: str
-    # What was done about the table's hazards.
-    notes: list[str]
     # For the report only.
     sheets: list[Sheet] = field(default_factory=list)
 
-    def as_text(self, page: Page, schema: Schema) -> str:
-        lines = [self.size, *_describe_kinds(schema), *self.notes]
+    def as_text(self, page: Page, plan: Plan, schema: Schema) -> str:
+        lines = [self.size, *_describe_kinds(schema), *map(str, plan.findings)]
         return "\n".join([*map(printable, lines), "", page.as_text()])
 
-    def as_html(self, page: Page, shortfall: str) -> str:
-        lead = [*page.lead, self.size, *self.notes, *filter(None, [shortfall])]
+    def as_html(self, page: Page, plan: Plan, shortfall: str) -> str:
+        lead = [*page.lead, self.size, *map(str, plan.findings), *filter(None, [shortfall])]
         return replace(page, lead=lead, sheets=page.sheets + self.sheets).as_html()
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from rarelearn.boosting.rows import Draw, Sample, Shard, make_shards
 from rarelearn.boosting.schedule import HELD_SHARE
 from rarelearn.geometry.sampling import at_most, keep_hardest
+from rarelearn.planning.roles import encode_amounts
 from rarelearn.runtime.arrays import Array, Bools, Bytes, Floats, Ints, Matrix
-from rarelearn.tables.labels import encode_amounts, read_labels
+from rarelearn.tables.labels import read_labels
 from rarelearn.tables.schema import Schema
 from rarelearn.trees.binning import Binning
 from rarelearn.trees.categories import assign_folds

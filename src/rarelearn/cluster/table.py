@@ -35,7 +35,7 @@ class ClusterTable:
     """Reads every partition once, for the excerpt that the schema and the bins are fitted on."""
 
     def __init__(
-        self, X: Any, y: Any, sample_weight: Any, categorical: Any, dealing: Dealing
+        self, X: Any, y: Any, sample_weight: Any, categorical: Any, ignore: Any, dealing: Dealing
     ) -> None:
         self._client, self._dealing = _current_client(), dealing
         frame = _with_column(_with_column(X, LABEL, y, "y"), WEIGHT, sample_weight, "sample_weight")
@@ -53,7 +53,10 @@ class ClusterTable:
 
         rows = import_extra("pandas", "dask", "Dask").concat([part.frame for part in parts])
         self.features = features_of(rows)
-        self.schema, matrix = fit_schema(self.features, sorted(declared))
+        ignored = column_positions(ignore, list(map(str, dtypes.index)), "ignore")
+        schema, matrix = fit_schema(self.features, sorted(declared), 1, ignored)
+        used = [at for at in range(len(dtypes)) if at not in ignored]
+        self.schema, matrix = schema.using(used), matrix[:, used]
         self.classes, codes = encode_labels(rows[LABEL], len(rows))
         self._counts, weight, self._folds, self._held = (
             np.concatenate([getattr(part, name) for part in parts])

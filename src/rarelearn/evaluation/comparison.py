@@ -1,7 +1,6 @@
 """`compare`: many methods, on the same folds of one table or many."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from rarelearn.evaluation.journal import Journal
 from rarelearn.evaluation.problems import Design, plan_tables
 from rarelearn.evaluation.standings import MEASURES, Comparison
 from rarelearn.methods.registry import METHODS
+from rarelearn.planning.roles import Roles
 from rarelearn.runtime.errors import check_choice, check_integer, require
 from rarelearn.runtime.progress import announce, listening
 from rarelearn.runtime.threads import thread_count
@@ -39,7 +39,8 @@ def compare(
     sample_weight: Any = None,
     pos_label: Any = None,
     target: str | None = None,
-    ignore: Sequence[str] = (),
+    ignore: Any = (),
+    precautions: bool = True,
     read_options: ReadOptions | None = None,
     journal: str | os.PathLike[str] | None = None,
     random_state: int = 0,
@@ -55,8 +56,9 @@ def compare(
         methods and the baselines; "all" adds RareClassifier ("auto") and its members.
     cv, repeats : stratified folds, and how many times they are reshuffled.
     metric : what methods are ranked by.
-    groups, time, gap, sample_weight : as in RareClassifier; a column's name also does.
-    target, ignore, read_options : for files. The target is by default the last column.
+    groups, time, gap, sample_weight, pos_label, ignore, precautions : as in RareClassifier. Each
+        table gets one Plan, which all the methods follow.
+    target, read_options : for files. The target is by default the last column.
     journal : a file that records each finished trial. Give it again to resume.
     n_jobs : worker processes. Under joblib's Dask backend, the cluster's workers are used instead.
     """
@@ -64,16 +66,16 @@ def compare(
     check_integer("repeats", repeats, 1)
     check_integer("random_state", random_state, 0)
     check_choice("metric", metric, MEASURES)
-    require(not gap or time is not None, "gap needs a time order: pass time.")
     contenders = name_contenders(methods)
-    roles = pos_label, groups, time, sample_weight, target, list(ignore)
+    wishes = pos_label, Roles(sample_weight, groups, time), precautions, target, ignore
     design = Design(
-        cv, repeats, random_state, gap_in_time_units(gap), *roles, read_options or ReadOptions()
+        cv, repeats, random_state, gap_in_time_units(gap), *wishes, read_options or ReadOptions()
     )
     settings = {name: _fingerprint(contender) for name, contender in contenders.items()}
 
-    places, jobs = [], {}
+    places, jobs, plans = [], {}, {}
     for table, folds in plan_tables(X, y, design):
+        plans[table] = folds[0][0].plan
         splits = [
             joblib.hash((__version__, random_state, problem.fingerprint, fold))
             for problem, fold in folds
@@ -89,7 +91,7 @@ def compare(
     schema: dict[str, Any] = {"table": pl.String, "method": pl.String, "fold": pl.Int64}
     schema |= dict.fromkeys(MEASURES, pl.Float64) | {"error": pl.String}
     return Comparison(
-        pl.DataFrame([place | record.trials[key] for place, key in places], schema), metric
+        pl.DataFrame([place | record.trials[key] for place, key in places], schema), metric, plans
     )
 
 

@@ -65,7 +65,9 @@ def _build(contender: Any, problem: Problem, seed: int) -> Any:
             model = Prepared(model)
     elif contender == "auto":
         model = RareClassifier(
-            pos_label=problem.classes.tolist()[problem.positive], gap=problem.splitter.gap
+            pos_label=problem.classes.tolist()[problem.positive],
+            gap=problem.splitter.gap,
+            precautions=False,
         )
     else:
         model = make_method(contender) if contender in METHODS else make_baseline(contender)

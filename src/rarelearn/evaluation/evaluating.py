@@ -46,7 +46,7 @@ def _out_of_fold(model: Any) -> Evaluation:
     )
     return Evaluation(
         model.estimates_,
-        model.model_.evidence.outcomes,
+        model.model_.evidence.judged,
         model.classes_,
         model.threshold_,
         importances=by_column(model.model_, model.feature_importances_),

@@ -11,26 +11,21 @@ from typing import Any
 import joblib
 import numpy as np
 
+from rarelearn.planning.plan import Plan
+from rarelearn.planning.planner import Controls, make_plan
+from rarelearn.planning.roles import Roles
+from rarelearn.planning.training import read_training
 from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.errors import require
-from rarelearn.tables.containers import Table, as_table
+from rarelearn.tables.containers import Table, as_table, column_positions
 from rarelearn.tables.files.cells import ReadOptions
 from rarelearn.tables.files.labelled import Labelled
 from rarelearn.tables.files.reading import Files, table_name
 from rarelearn.tables.files.typed import typed_frame
-from rarelearn.tables.inference import fit_schema
-from rarelearn.tables.labels import (
-    encode_groups,
-    encode_labels,
-    encode_time,
-    encode_weights,
-    match_label,
-    positive_position,
-)
+from rarelearn.tables.labels import match_label
 from rarelearn.tables.schema import Encoded
 from rarelearn.validation.splitter import Fold, Splitter
 
-_ROLES = ("groups", "time", "weight")
 _KEEL_TRAINING_FILE = re.compile(r"(.+)-\d+(?:dobscv)?-(\d+)tra")
 
 
@@ -46,30 +41,32 @@ class Problem:
     is_plain: bool
     n_cells: int
     fingerprint: str
+    plan: Plan
+    # Where its rows were in the table.
+    rows: Ints
 
 
 @dataclass(frozen=True)
 class Design:
-    """How tables are read and split. `groups`, `time` and `weight` are values or column names."""
+    """How tables are read and split."""
 
     n_folds: int
     n_repeats: int
     seed: int
     gap: float
     pos_label: Any
-    groups: Any
-    time: Any
-    weight: Any
+    roles: Roles
+    precautions: bool
     target: str | None
-    ignore: list[str]
+    ignore: Any
     options: ReadOptions
 
 
 # A table's name, and its folds, each with the rows that it splits.
-Plan = tuple[str, list[tuple[Problem, Fold]]]
+Folded = tuple[str, list[tuple[Problem, Fold]]]
 
 
-def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Plan]:
+def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Folded]:
     if isinstance(source, str | PathLike):
         yield from _plan_files(Files.find(source, design.options), design)
         return
@@ -79,7 +76,7 @@ def plan_tables(source: Any, y: Any, design: Design) -> Iterator[Plan]:
         yield _split(str(name), _pose(X, labels, design), design)
 
 
-def _plan_files(found: Files, design: Design) -> Iterator[Plan]:
+def _plan_files(found: Files, design: Design) -> Iterator[Folded]:
     files = found.paths
     pairs: dict[str, list[list[Path]]] = defaultdict(list)
     for path in files:
@@ -96,7 +93,8 @@ def _plan_files(found: Files, design: Design) -> Iterator[Plan]:
     for name, folds in pairs.items():
         ready = []
         for pair in folds:
-            problem, n_training = _read(pair, found, design)
+            problem, n_first = _read(pair, found, design)
+            n_training = np.count_nonzero(problem.rows < n_first)
             ready.append((problem, (np.arange(n_training), np.arange(n_training, len(problem.y)))))
         yield name, ready
 
@@ -104,46 +102,48 @@ def _plan_files(found: Files, design: Design) -> Iterator[Plan]:
 def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int]:
     """Also how many of its rows are the first file's."""
     table = Labelled.of(replace(found, paths=paths).read(), design.target)
-    named = {role: name for role in _ROLES if isinstance(name := getattr(design, role), str)}
-    aside = [name for role, name in named.items() if role != "time"]
-    read = table.features([*design.ignore, *aside], 1)
-    frame = typed_frame(read, table.cells)
-    given: dict[str, Any] = {
-        role: (table.column if role == "groups" else table.numbers)(name)
-        for role, name in named.items()
-    }
-    problem = _pose(Encoded(frame, read.schema, read.matrix), table.y, replace(design, **given))
-    return problem, int((table.cells.places["file"] == str(paths[0])).sum())
-
-
-def _pose(X: Any, y: Any, design: Design) -> Problem:
-    table, given = as_table(X), {role: getattr(design, role) for role in _ROLES}
-    for role, name in given.items():
-        if isinstance(name, str):
-            require(
-                table.is_frame and name in table.names,
-                f"The table has no column {name!r} for {role}.",
-            )
-            given[role] = table.data[name].to_native()
-    if dropped := [name for name in (design.groups, design.weight) if isinstance(name, str)]:
-        table = Table(table.data.drop(dropped).to_native())
-    schema, matrix = fit_schema(table)
-    n_rows = len(matrix)
-    classes, codes = encode_labels(y, n_rows)
-    pos_label = match_label(classes, design.pos_label)
-    positive = positive_position(classes, np.bincount(codes), pos_label)
-    splitter = Splitter(
-        encode_groups(given["groups"], n_rows), encode_time(given["time"], n_rows), design.gap
+    cells = table.cells
+    roles = replace(
+        design.roles, **{role: table.name_of(name) for role, name in design.roles.named.items()}
     )
-    weight = encode_weights(given["weight"], n_rows)
-    is_plain = schema.all_numbers and not np.isnan(matrix).any()
-    fingerprint = joblib.hash((matrix, schema.n_categories, codes, positive, weight, splitter))
+    ignore = cells.match_listed(design.ignore or ())
+    read = table.encode(ignore, roles.named, 1)
+    X = Encoded(typed_frame(read, cells, [*ignore, roles.groups]), read.schema, read.matrix)
+    codes = [name for name in cells.match_listed(design.options.categorical) if name in X.names]
+    problem = _pose(X, table.y, replace(design, roles=roles, ignore=ignore), codes, len(paths) > 1)
+    return problem, int((cells.places["file"] == str(paths[0])).sum())
+
+
+def _pose(X: Any, y: Any, design: Design, codes: Any = None, has_folds: bool = False) -> Problem:
+    table = as_table(X)
+    training = read_training(table, y, design.roles, None, design.ignore, 1)
+    splitter = replace(training.data.splitter, gap=design.gap)
+    training = replace(training, data=replace(training.data, splitter=splitter))
+    pos_label, protected = (
+        match_label(training.classes, design.pos_label),
+        column_positions(codes, table.names, "categorical"),
+    )
+    planned = make_plan(training, Controls(design.precautions, pos_label, protected, has_folds))
+    schema, data = planned.schema, planned.data
+    require(not design.gap or data.splitter.time is not None, "gap needs a time order: pass time.")
+    table = table.select(schema.used_among(table.names)) if schema.unused else table
+    table = Table(table.take(planned.rows)) if len(planned.rows) < table.shape[0] else table
+    is_plain = schema.all_numbers and not np.isnan(data.X).any()
+    known = data.y, planned.positive, data.weight, data.splitter
+    fingerprint = joblib.hash((data.X, schema.n_categories, known))
     return Problem(
-        table.native, classes, codes, positive, weight, splitter, is_plain, matrix.size, fingerprint
+        table.native,
+        planned.classes,
+        *known,
+        is_plain,
+        data.X.size,
+        fingerprint,
+        planned.plan,
+        planned.rows,
     )
 
 
-def _split(name: str, problem: Problem, design: Design) -> Plan:
+def _split(name: str, problem: Problem, design: Design) -> Folded:
     n_repeats = design.n_repeats if problem.splitter.time is None else 1
     folds = [
         (problem, (train, test))

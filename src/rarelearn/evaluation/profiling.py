@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.evaluation.hazards import Inspection
 from rarelearn.geometry.linkage import UNCLUSTERED
 from rarelearn.geometry.row_types import TYPE_NAMES, types_of
 from rarelearn.geometry.sampling import at_most
 from rarelearn.geometry.space import fit_space
+from rarelearn.planning.copies import equal_sets
+from rarelearn.planning.leaks import find_leaks
+from rarelearn.planning.plan import Plan
+from rarelearn.planning.planner import Controls, Planned, make_plan
+from rarelearn.planning.roles import Roles
+from rarelearn.planning.sample import Sample
+from rarelearn.planning.training import read_training
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet, percent
 from rarelearn.runtime.threads import thread_count
 from rarelearn.samplers.structure import Settings, cluster_rows
-from rarelearn.tables.inference import fit_schema
-from rarelearn.tables.labels import encode_labels, positive_position
+from rarelearn.tables.containers import column_positions
 
 _SETTINGS = Settings(k=5, n_densities=3, min_points=3, sample_size=2000)
 _TYPED_ROWS = 1000
@@ -38,6 +43,8 @@ class Profile(Result):
     time_column: str | None
     # Each with the ROC AUC that it reaches alone.
     leaks: dict[str, float]
+    # What a fit would do. The counts above are of the rows that it would keep.
+    plan: Plan
 
     def page(self) -> Page:
         n_rows, n_positive = sum(self.class_counts.values()), self.class_counts[self.positive]
@@ -55,6 +62,7 @@ class Profile(Result):
         n_alone = n_positive - sum(sizes)
         clusters = f"Clusters: {len(sizes):,}{largest}. Rows in none: {n_alone:,}."
         hazards = [
+            ["Copied, synthetic or stray rows, left out", f"{self.plan.n_dropped:,}"],
             ["Rows that repeat another", f"{self.n_repeated:,}"],
             ["Equal rows with different labels", f"{self.n_conflicting:,}"],
             ["Columns like ids", ", ".join(self.id_columns) or "none"],
@@ -75,40 +83,64 @@ class Profile(Result):
         lead = (
             f"{n_positive:,} of {n_rows:,} rows are {self.positive!r} ({percent(self.prevalence)})."
         )
-        return Page("Why is this class hard?", [lead], sheets)
+        return Page("Why is this class hard?", [lead, *map(str, self.plan.findings)], sheets)
 
 
 def profile(
-    X: Any, y: Any, *, pos_label: Any = None, categorical: Any = None, n_jobs: int | None = None
+    X: Any,
+    y: Any,
+    *,
+    pos_label: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    ignore: Any = None,
+    precautions: bool = True,
+    categorical: Any = None,
+    n_jobs: int | None = None,
 ) -> Profile:
-    """Describe the positive class, by default the rarest, and look for hazards in the table."""
-    n_threads, rng = thread_count(n_jobs), np.random.default_rng(0)
-    schema, matrix = fit_schema(X, categorical, n_threads)
-    classes, codes = encode_labels(y, len(matrix))
-    counts = np.bincount(codes)
-    positive = positive_position(classes, counts, pos_label)
-    seen, names = Inspection(schema, matrix, codes == positive), schema.names
-    columns = seen.without_ids()
-    kept = matrix if len(columns) == len(names) else matrix[:, columns]
-    points = fit_space(kept, schema.n_categories[columns], n_threads).transform(kept, n_threads)
-    rare = np.flatnonzero(seen.y)
+    """Describe the positive class, and say what a RareClassifier with these settings would find."""
+    training = read_training(
+        X, y, Roles(None, groups, time), categorical, ignore, thread_count(n_jobs)
+    )
+    protected = column_positions(categorical, training.schema.names, "categorical")
+    return _describe(make_plan(training, Controls(precautions, pos_label, protected)))
+
+
+def _describe(planned: Planned) -> Profile:
+    data, classes, plan, names = (
+        planned.data,
+        planned.classes.tolist(),
+        planned.plan,
+        planned.schema.names,
+    )
+    n_threads, rng, is_positive = (
+        data.n_threads,
+        np.random.default_rng(0),
+        data.y == planned.positive,
+    )
+    points = fit_space(data.X, data.n_categories, n_threads).transform(data.X, n_threads)
+    rare = np.flatnonzero(is_positive)
     types = types_of(
-        rare[at_most(len(rare), _TYPED_ROWS, rng)], points, seen.y, _SETTINGS.k, n_threads
+        rare[at_most(len(rare), _TYPED_ROWS, rng)], points, is_positive, _SETTINGS.k, n_threads
     )
     clusters = cluster_rows(points[rare], _SETTINGS, rng, n_threads)
     sizes = np.unique(clusters[clusters != UNCLUSTERED], return_counts=True)[1]
-    copies = seen.copies(columns)
-    group, time = seen.group_column(columns), seen.time_column(columns)
+    columns = list(range(len(names)))
+    sets = equal_sets(data.X, columns, np.arange(len(data.y)))
+    n_rows, n_positive = np.bincount(sets), np.bincount(sets, is_positive)
+    is_conflicting = (n_positive > 0) & (n_positive < n_rows)
+    leaks = find_leaks(Sample(planned.schema, data.X, data.y, n_threads), columns, planned.positive)
     return Profile(
-        class_counts=dict(zip(classes.tolist(), counts.tolist(), strict=True)),
-        positive=classes.tolist()[positive],
-        prevalence=float(seen.y.mean()),
+        class_counts=dict(zip(classes, np.bincount(data.y).tolist(), strict=True)),
+        positive=classes[planned.positive],
+        prevalence=float(is_positive.mean()),
         row_types={name: float((types == at).mean()) for at, name in enumerate(TYPE_NAMES)},
         cluster_sizes=sorted(sizes.tolist(), reverse=True),
-        n_repeated=int(copies.is_repeat.sum()),
-        n_conflicting=copies.n_conflicting,
-        id_columns=[names[at] for at in seen.id_columns],
-        group_column=None if group is None else names[group],
-        time_column=None if time is None else names[time],
-        leaks={names[at]: area for at, area in seen.leaks(columns).items()},
+        n_repeated=int(len(sets) - len(n_rows) - is_conflicting.sum()),
+        n_conflicting=int(n_rows[is_conflicting].sum()),
+        id_columns=plan.columns("id"),
+        group_column=plan.group_column or None,
+        time_column=plan.time_column or None,
+        leaks={names[at]: area for at, area in leaks.items()},
+        plan=plan,
     )

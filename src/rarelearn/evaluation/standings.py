@@ -2,12 +2,13 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from rarelearn.planning.plan import Plan
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet
 from rarelearn.report.writing import write_table
@@ -32,6 +33,8 @@ class Comparison(Result):
 
     trials: pl.DataFrame
     metric: str
+    # By table: what was found in it, and what was done.
+    plans: dict[str, Plan] = field(default_factory=dict)
 
     @property
     def scores(self) -> pl.DataFrame:
@@ -60,6 +63,12 @@ class Comparison(Result):
                 f"Friedman's test of equal ranks gives p = {ranks.friedman_p:.2g}. Mean ranks "
                 f"over {ranks.critical_difference:.2f} apart differ by Nemenyi's test, at 5%."
             )
+        for table, plan in self.plans.items():
+            # Of shuffled folds on a whole table there is nothing to tell.
+            findings = plan.findings if len(plan.findings) > 1 else ()
+            lead += [
+                f"{table}: {found}" if len(self.plans) > 1 else str(found) for found in findings
+            ]
         sheets = [self._standings(ranks, several), *self._failures()]
         return Page("Which method is best?", lead, sheets, ranks=ranks if several else None)
 

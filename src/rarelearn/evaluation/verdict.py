@@ -7,11 +7,13 @@ import numpy as np
 
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.methods.model import Model
+from rarelearn.planning.classes import choose_positive
+from rarelearn.planning.roles import encode_groups, encode_weights
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet, percent
 from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.errors import require
-from rarelearn.tables.labels import codes_among, encode_groups, encode_weights, positive_position
+from rarelearn.tables.labels import codes_among
 from rarelearn.validation.intervals import Estimate, estimate_outcomes
 from rarelearn.validation.scores import METRIC_NAMES, Outcomes
 
@@ -98,7 +100,7 @@ def judge(classes: Array, probabilities: Floats, predicted: Ints, truth: Truth) 
         probabilities,
         np.ones(n_rows) if weight is None else weight,
         np.arange(n_rows) if units is None else units,
-        positive_position(classes, np.bincount(codes, minlength=len(classes)), truth.pos_label),
+        choose_positive(classes, np.bincount(codes, minlength=len(classes)), truth.pos_label)[0],
     )
     if weight is not None:
         outcomes, predicted = outcomes.take(weight > 0), predicted[weight > 0]
@@ -121,4 +123,4 @@ def judge_own(
 
 
 def by_column(model: Model, values: Floats) -> dict[str, float]:
-    return dict(zip(model.schema.names, values.tolist(), strict=True))
+    return dict(zip(model.schema.inputs, values.tolist(), strict=True))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from rarelearn.cluster.table import map_rows
 from rarelearn.estimator import TableEstimator, all_or_nothing, without_weightless_rows
 from rarelearn.methods.model import Model, split_into_tasks
+from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import import_extra
@@ -53,11 +54,12 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         if "model_" not in vars(self):
             check_is_fitted(self, "model_")
         table, n_threads = as_table(X), thread_count(self.n_jobs)
-        self._check_columns(table.native)
+        self._check_columns(table.native, self.model_.schema)
         return self.model_.schema.encode(table, n_threads), n_threads
 
     def _on_cluster(self, X: Any, method: Callable[[Model, Any], Array], empty: Array) -> Any:
-        self._check_columns(import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns))
+        header = import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns)
+        self._check_columns(header, self.model_.schema)
         return map_rows(partial(method, self.model_), X, empty)
 
 
@@ -75,8 +77,10 @@ class Method(TableClassifier):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
-        """Learn from a table. `groups` and `time` steer any split that the method makes."""
-        schema, classes, data = self._read_training(X, y, sample_weight, groups, time)
+        """`groups` and `time`, as values or as a column's name, steer any split that is made."""
+        training = self._read_training(X, y, Roles(sample_weight, groups, time))
+        features, classes = training.features, training.classes
+        schema, data = training.schema.using(features), training.data.select(features)
         tasks, is_rare = split_into_tasks(without_weightless_rows(data), len(classes))
         threads_each = max(1, data.n_threads // len(tasks))
         tasks = [replace(task, n_threads=threads_each) for task in tasks]

@@ -81,6 +81,9 @@ class Model:
         require(self.classes.ndim == 1 and len(self.classes) > 1, "it has too few classes")
         plain = all(isinstance(label, str | bytes | int | float) for label in self.classes.tolist())
         require(plain and self.schema.columns, "its classes or columns are misshapen")
+        inputs = self.schema.inputs
+        used = [inputs[at] for at in self.schema.used_among(inputs)]
+        require(used == self.schema.names, "its columns do not match")
         n_tasks = len(task_labels(len(self.classes)))
         matched = len(self.scorers) == n_tasks and self.is_rare.shape == (n_tasks,)
         require(matched, "its scorers do not match its classes")

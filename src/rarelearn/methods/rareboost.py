@@ -18,6 +18,7 @@ from rarelearn.cluster.table import ClusterTable
 from rarelearn.estimator import all_or_nothing
 from rarelearn.methods.base import Method
 from rarelearn.methods.model import Model, task_labels
+from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Bytes, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
@@ -104,7 +105,7 @@ class RareBoostClassifier(Method):
         """
         if not is_dask_frame(X):
             return super().fit(X, y, sample_weight, groups=groups, time=time)
-        self._keep(*self.fit_cluster(self._read_cluster(X, y, sample_weight, groups, time)))
+        self._keep(*self.fit_cluster(self._read_cluster(X, y, Roles(sample_weight, groups, time))))
         return self
 
     def fit_cluster(self, table: ClusterTable) -> tuple[Model, list[Fit]]:

@@ -1,11 +1,12 @@
 """The samplers' base class: it validates, and gives back the kind of table that came in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rarelearn.estimator import TableEstimator, all_or_nothing
+from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks
@@ -74,7 +75,13 @@ class Sampler(TableEstimator):
     ) -> tuple[Any, Any]:
         """The rebalanced table and labels. `groups` and `time` steer any split that is made."""
         table = as_table(X)
-        schema, classes, data = self._read_training(table, y, None, groups, time)
+        # A column that is named for a role is resampled like any other.
+        roles = Roles(None, groups, time)
+        named = {
+            role: table.column(table.position(name, role)) for role, name in roles.named.items()
+        }
+        training = self._read_training(table, y, replace(roles, **named))
+        schema, classes, data = training.schema, training.classes, training.data
         strategy = self.sampling_strategy
         strategy = strategy(classes[data.y]) if callable(strategy) else strategy
         n_rows = wanted_counts(strategy, classes, np.bincount(data.y)).sum(dtype=float)

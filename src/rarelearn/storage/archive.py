@@ -88,7 +88,8 @@ def _read(archive: zipfile.ZipFile, file_size: int) -> tuple[Any, list[Array]]:
     require(read(_CHECKSUM) == _digest([text, *blobs]), "it was altered after it was saved")
     version = document["version"]
     require(type(version) is int and version >= 1, "its format version is unknown")
-    return migrate(document["model"], version), [_parse_array(blob) for blob in blobs]
+    arrays = [_parse_array(blob) for blob in blobs]
+    return migrate(document["model"], arrays, version), arrays
 
 
 def _parse_array(blob: bytes) -> Array:

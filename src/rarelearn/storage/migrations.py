@@ -3,19 +3,25 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from rarelearn.auto.goals import parse_goal
+from rarelearn.planning.plan import Plan
+from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError
+from rarelearn.storage.parts import flatten, rebuild
 
 
-def migrate(document: Any, version: int) -> Any:
+def migrate(document: Any, arrays: list[Array], version: int) -> Any:
     try:
         for step in _STEPS[version - 1 :]:
-            step(document)
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+            step(document, arrays)
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise InputError(f"it is not laid out as format {version} is") from error
     return document
 
 
-def _from_format_1(document: Any) -> None:
+def _from_format_1(document: Any, arrays: list[Array]) -> None:
     """The Encoding and the training file's style become one Schema."""
     attributes = document["dict"]["attributes"]["dict"]
     style = attributes.pop("file_style_", {"dict": {}})["dict"]
@@ -27,8 +33,23 @@ def _from_format_1(document: Any) -> None:
         fields["spelling"] = spellings.get(fields["kind"], "")
         fields["variants"] = {"tuple": []}
         fields["blanks_placeholders"] = False
-    model["schema"] = {"Schema": schema}
+    model["schema"] = {"Schema": schema | {"unused": {"tuple": []}, "layout": {"tuple": []}}}
+    if "evidence" in model:
+        attributes["plan_"] = flatten(Plan(), arrays)
+        _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], arrays)
+
+
+def _hold_goal(model: Any, goal: Any, arrays: list[Array]) -> None:
+    typical, n_classes = rebuild(model["typical"], arrays), len(rebuild(model["classes"], arrays))
+    medians = np.ma.median(np.ma.masked_invalid(typical), axis=0).filled(0)
+    model["medians"] = flatten(medians, arrays)
+    model["goal"] = flatten(parse_goal(rebuild(goal, arrays)), arrays)
+    model["evidence"]["Evidence"] |= {
+        "is_forward": False,
+        "tied_rows": flatten(np.zeros(0, dtype=np.int64), arrays),
+        "tied_probabilities": flatten(np.zeros((0, n_classes)), arrays),
+    }
 
 
 # Each changes a document in place, into the next format.
-_STEPS: list[Callable[[Any], None]] = [_from_format_1]
+_STEPS: list[Callable[[Any, list[Array]], None]] = [_from_format_1]

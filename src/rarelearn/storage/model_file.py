@@ -21,7 +21,7 @@ from rarelearn.storage.parts import flatten, rebuild
 _ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
 _ESTIMATORS["RareClassifier"] = "auto.classifier"
 # These only steer a fit. If one is an object, such as a splitter, it is saved as None.
-_FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical")
+_FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical", "ignore")
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _check(saved: SavedModel) -> None:
     require(type(attributes.get("model_")).__name__ == expected, "it holds no fitted model")
     require(all(map(_is_fitted_name, attributes)), "it has an attribute that is not fitted state")
     saved.model.check()
-    names, count = saved.model.schema.names, attributes.get("n_features_in_")
+    names, count = saved.model.schema.inputs, attributes.get("n_features_in_")
     given = attributes.get("feature_names_in_", np.array(names))
     matched = type(count) is int and count == len(names) and isinstance(given, np.ndarray)
     require(matched and given.tolist() == names, "its column names do not match")
@@ -113,6 +113,7 @@ def _check(saved: SavedModel) -> None:
             isinstance(shares, np.ndarray) and shares.dtype == float and shares.shape == (count,),
             "its importances do not match",
         )
+        require(type(attributes.get("plan_")).__name__ == "Plan", "it holds no plan")
     columns = saved.file_columns
     named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
     require(named, "its file's columns have no names")

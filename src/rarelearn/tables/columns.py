@@ -5,7 +5,7 @@ from typing import Any, Literal
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Floats
+from rarelearn.runtime.arrays import Array, Bools, Floats
 from rarelearn.runtime.errors import InputError
 from rarelearn.tables.spelling.words import number_distinct
 
@@ -80,6 +80,10 @@ def is_gap(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA has no truth value.
         return True
+
+
+def gap_rows(codes: Array, values: list[Any]) -> Bools:
+    return np.array([*map(is_gap, values), True])[codes]
 
 
 def as_text(value: Any) -> str:

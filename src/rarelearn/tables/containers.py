@@ -76,6 +76,15 @@ class Table:
         n_threads = n_threads if self.shape[0] >= _THREADED_ROWS else 1
         return thread_map(lambda job: step(*job), columns, n_threads)
 
+    def position(self, name: str, parameter: str) -> int:
+        return column_positions(name, self.names, parameter).pop()
+
+    def column(self, at: int) -> Any:
+        return self.data[:, at].to_native() if self.is_frame else self.data[:, at]
+
+    def select(self, columns: list[int]) -> "Table":
+        return Table(nw.to_native(self.data[:, columns], pass_through=True), self.source)
+
     def take(self, rows: Array) -> Any:
         return self.data[rows].to_native() if self.is_frame else self.data[rows]
 
@@ -113,6 +122,20 @@ def as_table(X: Any) -> Table:
 
 def is_dask_frame(X: Any) -> bool:
     return type(X) is not np.ndarray and nw.dependencies.is_dask_dataframe(X)
+
+
+def as_column(values: Any, n_rows: int, name: str) -> Column:
+    is_array = type(values) is np.ndarray
+    column = values if is_array else nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(column, nw.Series):
+        column = np.asarray(values)
+        if column.dtype.kind == "U" and not is_array:
+            column = np.asarray(values, dtype=object)  # Or a gap would become the text "nan".
+    require(
+        tuple(column.shape) == (n_rows,),
+        f"{name} has shape {tuple(column.shape)}, but X has {n_rows} rows. Give one value per row.",
+    )
+    return column
 
 
 def column_positions(selection: Any, names: list[str], parameter: str) -> set[int]:

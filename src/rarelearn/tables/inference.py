@@ -1,6 +1,8 @@
 """Fitting the Schema: each column is surveyed alone, then the whole table settles its doubts."""
 
 import warnings
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,33 +24,43 @@ from rarelearn.tables.survey import FEW_VALUES, Survey, survey_column
 from rarelearn.tables.values import OPTION_OF
 
 
-def fit_schema(X: Any, categorical: Any = None, n_threads: int = 1) -> tuple[Schema, Matrix]:
-    """Learn how to read X, and read it. `categorical` holds names, positions or a mask."""
+def fit_schema(
+    X: Any, categorical: Any = None, n_threads: int = 1, ignored: Collection[int] = ()
+) -> tuple[Schema, Matrix]:
+    """Learn how to read X, and read it. `categorical` holds names, positions or a mask.
+
+    An `ignored` column is never refused, and has no say in how the others are read.
+    """
     table = as_table(X)
     if isinstance(table, Encoded):
         return table.schema, table.matrix
     codes = column_positions(categorical, table.names, "categorical")
-    matrix = None if codes or table.source.kinds else table.numbers()
+    matrix = None if codes or ignored or table.source.kinds else table.numbers()
     if matrix is None:
         matrix = np.empty(table.shape, order="F")
-        columns = _fit_columns(table, codes, matrix, n_threads)
+        columns = _fit_columns(table, codes, ignored, matrix, n_threads)
     else:
         columns = [ColumnSchema(name, "number") for name in table.names]
     schema = Schema(tuple(columns), table.is_frame)
     return schema, schema.refuse_infinity(matrix, table.source, n_threads)
 
 
-def _fit_columns(table: Table, codes: set[int], out: Matrix, n_threads: int) -> list[ColumnSchema]:
+def _fit_columns(
+    table: Table, codes: set[int], ignored: Collection[int], out: Matrix, n_threads: int
+) -> list[ColumnSchema]:
     names, source = table.names, table.source
 
     def survey(at: int, column: Column) -> Survey:
         declared = "category" if at in codes else source.kinds.get(names[at])
-        return survey_column(column, names[at], declared, source, out[:, at])
+        with suppress(*[InputError] * (at in ignored)):
+            return survey_column(column, names[at], declared, source, out[:, at])
+        return Survey(names[at], column, "empty", True)
 
     surveys = table.map_columns(survey, n_threads)
-    usual = _usual_spellings(surveys, source)
+    voters = [found for at, found in enumerate(surveys) if at not in ignored]
+    usual = _usual_spellings(voters, source)
     # Where a table keeps even its numbers as text, being text says nothing about a column.
-    typed = [found for found in surveys if found.kind not in ("category", "empty")]
+    typed = [found for found in voters if found.kind not in ("category", "empty")]
     is_raw = source.is_raw or (bool(typed) and all(found.is_text for found in typed))
 
     def settle(at: int, column: Column) -> ColumnSchema:
@@ -69,7 +81,19 @@ def _fit_columns(table: Table, codes: set[int], out: Matrix, n_threads: int) -> 
             )
         return fitted
 
-    return table.map_columns(settle, n_threads)
+    def settle_or_skim(at: int, column: Column) -> ColumnSchema:
+        if at not in ignored:
+            return settle(at, column)
+        if surveys[at].kind != "category":
+            with suppress(InputError):
+                fitted = settle(at, column)
+                out[np.isinf(out[:, at]), at] = np.nan
+                return fitted
+        rows, _ = surveys[at].distinct or factorize(column, names[at])
+        out[:, at] = np.where(rows < 0, np.nan, rows)
+        return ColumnSchema(names[at], "category")
+
+    return table.map_columns(settle_or_skim, n_threads)
 
 
 def _usual_spellings(surveys: list[Survey], source: Source) -> dict[str, str]:

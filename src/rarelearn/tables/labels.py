@@ -1,16 +1,15 @@
-"""Labels of any type to class numbers, and the other per-row inputs."""
+"""Labels of any type to class numbers."""
 
 import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
-from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.arrays import Array, Ints
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.columns import Column, factorize, is_gap, stored_kind, to_numbers
-from rarelearn.tables.inference import fit_schema
+from rarelearn.tables.columns import factorize, gap_rows, stored_kind
+from rarelearn.tables.containers import as_column
 from rarelearn.tables.limits import MAX_CLASSES
 from rarelearn.tables.spelling import words
 from rarelearn.tables.values import Readings
@@ -19,20 +18,6 @@ from rarelearn.tables.values import Readings
 _FEW_CLASSES = 20
 # Among labels that are numbers, these are gaps, unless one is the commonest label.
 _NO_NUMBER = words.GAP_WORDS - {"none", "nil"}
-
-
-def as_column(values: Any, n_rows: int, name: str) -> Column:
-    is_array = type(values) is np.ndarray
-    column = values if is_array else nw.from_native(values, series_only=True, pass_through=True)
-    if not isinstance(column, nw.Series):
-        column = np.asarray(values)
-        if column.dtype.kind == "U" and not is_array:
-            column = np.asarray(values, dtype=object)  # Or a gap would become the text "nan".
-    require(
-        tuple(column.shape) == (n_rows,),
-        f"{name} has shape {tuple(column.shape)}, but X has {n_rows} rows. Give one value per row.",
-    )
-    return column
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
@@ -46,7 +31,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
         if numbers.dtype.kind in "biu" and (found := _small_integers(numbers)):
             return found
     codes, values = factorize(column, "y")
-    missing = _gap_rows(codes, values).sum()
+    missing = gap_rows(codes, values).sum()
     require(not missing, f"y has {missing} missing labels (NaN or None). Drop or label those rows.")
     try:
         order = sorted(range(len(values)), key=values.__getitem__)
@@ -129,62 +114,6 @@ def codes_among(classes: Array, labels: Any, n_rows: int) -> Ints:
     found, codes = read_labels(labels, n_rows)
     spelled = (match_label(classes, label) for label in found.tolist())
     return np.array([class_position(classes, label, "y") for label in spelled])[codes]
-
-
-def positive_position(classes: Array, sizes: Array, pos_label: Any) -> int:
-    """The rarest class unless `pos_label` names one; on a tie the last, so 1 beats 0."""
-    if pos_label is not None:
-        return class_position(classes, pos_label, "pos_label")
-    return len(classes) - 1 - int(sizes[::-1].argmin())
-
-
-def encode_amounts(values: Any, n_rows: int, name: str) -> Floats:
-    """Per-row weights or costs: finite and not negative."""
-    column = as_column(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, name)
-    problem = f"{name} must hold finite numbers of zero or more, with no gaps."
-    try:
-        amounts = np.ascontiguousarray(to_numbers(column))
-    except (TypeError, ValueError) as error:
-        raise InputError(problem) from error
-    require(np.isfinite(amounts).all() and amounts.min() >= 0, problem)
-    return amounts
-
-
-def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = encode_amounts(sample_weight, n_rows, "sample_weight")
-    require(weights.any(), "Every sample_weight is zero; at least one weight must be above zero.")
-    return weights
-
-
-def encode_groups(groups: Any, n_rows: int) -> Ints | None:
-    """Group numbers in order of first appearance. A row with no group is one of its own."""
-    if groups is None:
-        return None
-    codes, values = factorize(as_column(groups, n_rows, "groups"), "groups")
-    keys = np.where(_gap_rows(codes, values), len(values) + np.arange(n_rows), codes)
-    _, first_rows, positions = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[positions]
-
-
-def encode_time(time: Any, n_rows: int) -> Floats | None:
-    """Numbers as they are, dates as seconds."""
-    if time is None:
-        return None
-    column = as_column(time, n_rows, "time")
-    is_array = isinstance(column, np.ndarray)
-    schema, matrix = fit_schema(
-        column[:, None] if is_array else column.alias("time").to_frame().to_native()
-    )
-    require(not schema.n_categories[0], "time must hold dates or numbers. Convert it first.")
-    moments = matrix[:, 0].astype(np.float64)
-    require(np.isfinite(moments).all(), "time has gaps. Give every row a time, or drop the row.")
-    return moments
-
-
-def _gap_rows(codes: Array, values: list[Any]) -> Bools:
-    return np.array([*map(is_gap, values), True])[codes]
 
 
 def _only_column(y: Array) -> Array:

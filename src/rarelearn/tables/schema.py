@@ -126,6 +126,32 @@ class Schema:
     columns: tuple[ColumnSchema, ...]
     # False if the model was fitted on an array, whose columns have no names of their own.
     from_frame: bool
+    # Columns of the training table that are not read, and all its names in their order.
+    unused: tuple[ColumnSchema, ...] = ()
+    layout: tuple[str, ...] = ()
+
+    def using(self, kept: list[int]) -> "Schema":
+        if len(kept) == len(self.columns):
+            return self
+        others = (self.columns[at] for at in sorted(set(range(len(self.columns))) - set(kept)))
+        unused = tuple(ColumnSchema(column.name, column.kind) for column in others)
+        columns = tuple(self.columns[at] for at in kept)
+        return Schema(columns, self.from_frame, unused, tuple(self.names))
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a table to score is expected to have. It may lack the unused ones."""
+        return list(self.layout) or self.names
+
+    def widen(self, values: Floats) -> Floats:
+        """From a last axis over the used columns to one over the inputs, with zeros added."""
+        wide = np.zeros((*values.shape[:-1], len(self.inputs)))
+        wide[..., self.used_among(self.inputs)] = values
+        return wide
+
+    def used_among(self, names: list[str]) -> list[int]:
+        unused = {column.name for column in self.unused}
+        return [at for at, name in enumerate(names) if name not in unused]
 
     @cached_property
     def names(self) -> list[str]:
@@ -144,6 +170,9 @@ class Schema:
     def encode(self, X: Any, n_threads: int = 1) -> Matrix:
         """Columns are matched by position; the caller has checked or selected their names."""
         table = as_table(X)
+        if table.shape[1] > len(self.columns) and self.unused:
+            is_whole = table.shape[1] == len(self.layout)
+            table = table.select(self.used_among(self.inputs if is_whole else table.names))
         if table.shape[1] != len(self.columns):
             raise InputError(f"X has {table.shape[1]} columns; the model has {len(self.columns)}.")
         matrix = table.numbers() if self.all_numbers else None

@@ -1,6 +1,7 @@
 """The one splitter. Every split of rows goes through it, so groups and time are never lost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,24 +11,29 @@ from rarelearn.runtime.arrays import Array, Floats, Ints
 Fold = tuple[Ints, Ints]
 
 # Time-ordered folds keep this share of the rare rows for the first fold to train on.
-_FIRST_TRAINING_SHARE = 0.4
+_FIRST_TRAINING_SHARE = 0.3
+# With groups and time, a group that has earlier rows is scored in one fold of this many.
+_GROUP_TURNS = 3
 
 
 @dataclass(frozen=True)
 class Splitter:
     """Stratified folds that keep each group whole and, given times, never train on the future.
 
-    With times, `gap` drops the training rows that lie that close before the scored ones. Groups
-    then only keep a scored row's relatives out of its training rows.
+    With times, `gap` drops the training rows that lie that close before the scored ones. A row
+    with no time is in no fold. With groups as well, a fold scores the later rows of a share of the
+    groups, and trains on the earlier rows of the others.
     """
 
     groups: Ints | None = None
     time: Floats | None = None
     gap: float = 0.0
+    # Where old rows mislead: the time in which a row loses half its weight. 0 if none does.
+    half_life: float = 0.0
 
     def take(self, rows: Array) -> "Splitter":
         groups = None if self.groups is None else self.groups[rows]
-        return Splitter(groups, None if self.time is None else self.time[rows], self.gap)
+        return replace(self, groups=groups, time=None if self.time is None else self.time[rows])
 
     def folds(self, y: Array, n_folds: int, seed: int) -> list[Fold]:
         """Up to `n_folds` folds: fewer if a class is small, none if it cannot be split at all.
@@ -47,7 +53,7 @@ class Splitter:
         """About `share` of each class to score, maybe none; and rows too close to them to train."""
         nothing = np.zeros(0, dtype=np.int64)
         if self.time is not None:
-            is_late = self.time >= np.quantile(self.time[_outside_largest(y)], 1 - share)
+            is_late = self.time >= self._rare_times(y, 1 - share)
             trained, scored = self._fold(is_late.astype(np.int64), 1)
             return scored, np.setdiff1d(np.flatnonzero(~is_late), trained, assume_unique=True)
         if self.groups is not None:
@@ -67,8 +73,9 @@ class Splitter:
         n_folds = max(2, min(n_folds, np.sort(counts)[-2]))
         if self.time is not None:
             shares = np.linspace(_FIRST_TRAINING_SHARE, 1, n_folds, endpoint=False)
-            starts = np.unique(np.quantile(self.time[_outside_largest(y)], shares, method="higher"))
-            return np.searchsorted(starts, self.time, side="right") - 1
+            starts = np.unique(self._rare_times(y, shares))
+            blocks = np.searchsorted(starts, self.time, side="right") - 1
+            return np.where(np.isnan(self.time), -1, blocks)
         rng = np.random.default_rng(seed)
         rarity = np.argsort(np.argsort(counts, kind="stable")).astype(np.int16)[y.astype(np.intp)]
         if self.groups is None:
@@ -86,12 +93,21 @@ class Splitter:
             return np.flatnonzero(~scored), np.flatnonzero(scored)
         trained = self.time < self.time[scored].min() - self.gap
         if self.groups is not None:
+            is_new = ~np.isin(self.groups, self.groups[trained])
+            scored &= is_new | (_scrambled(self.groups) % _GROUP_TURNS == number % _GROUP_TURNS)
             trained &= ~np.isin(self.groups, self.groups[scored])
         return np.flatnonzero(trained), np.flatnonzero(scored)
 
+    def _rare_times(self, y: Array, shares: Any) -> Any:
+        """The times before which these shares of the rows outside the largest class lie."""
+        times = np.asarray(self.time)[y != np.bincount(y).argmax()]
+        known = times[~np.isnan(times)]
+        return np.quantile(known, shares, method="higher") if len(known) else np.inf
 
-def _outside_largest(y: Array) -> Array:
-    return y != np.bincount(y).argmax()
+
+def _scrambled(groups: Ints) -> Ints:
+    """Group numbers follow the order of the rows, which may follow anything."""
+    return (groups * 2654435761) >> 16
 
 
 def _deal(keys: Array, n_folds: int, rng: np.random.Generator) -> Ints:

@@ -46,6 +46,7 @@ def run(arguments: Namespace) -> None:
             pos_label=arguments.positive,
             target=arguments.target,
             ignore=arguments.ignore,
+            precautions=not arguments.plain_folds,
             read_options=files.options,
             journal=journal,
             random_state=arguments.seed,

@@ -21,7 +21,11 @@ def run(arguments: Namespace) -> None:
     require(isinstance(target, str), "This model does not know its target's name. Pass --target.")
     table = read_labelled(files, target, model.classes.tolist())
     _refuse_unknown_labels(table, model.classes)
-    truth = Truth(table.y, table.numbers(arguments.weight), table.column(arguments.groups))
+    weight, groups = (name and table.name_of(name) for name in (arguments.weight, arguments.groups))
+    if weight:
+        read = table.cells.encode([weight], 1)
+        weight = read.column(0) if read.schema.n_categories[0] else read.matrix[:, 0]
+    truth = Truth(table.y, weight, groups and table.cells.frame.get_column(groups))
     features = replace(
         table.cells,
         frame=table.cells.frame[:, [name != table.y.name for name in table.cells.frame.columns]],

@@ -1,20 +1,16 @@
 from argparse import Namespace
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from rarelearn.auto.classifier import RareClassifier
-from rarelearn.auto.goals import parse_goal
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import progress_bar
-from rarelearn.cli.files import count_threads, find_data, read_labelled, split_names
+from rarelearn.cli.files import find_data, read_training_rows, split_names
 from rarelearn.cli.partitioned import open_files
 from rarelearn.cli.paths import check_outputs
 from rarelearn.cli.summary import Summary
 from rarelearn.evaluation.evaluating import evaluate
-from rarelearn.evaluation.hazards import Inspection
-from rarelearn.evaluation.precautions import take_precautions
 from rarelearn.evaluation.profiling import profile
 from rarelearn.report.page import write_text
 from rarelearn.report.sheets import percent
@@ -22,15 +18,7 @@ from rarelearn.runtime.errors import require
 from rarelearn.storage.model_file import save
 from rarelearn.tables.files.labelled import Labelled
 from rarelearn.tables.files.reading import Files
-from rarelearn.tables.labels import (
-    encode_groups,
-    encode_labels,
-    encode_time,
-    match_label,
-    positive_position,
-)
-from rarelearn.tables.schema import Encoded
-from rarelearn.validation.splitter import Splitter
+from rarelearn.tables.labels import match_label
 
 
 def run(arguments: Namespace) -> None:
@@ -40,10 +28,14 @@ def run(arguments: Namespace) -> None:
     with progress_bar():
         summary = (_fit_on_cluster if wants_cluster(arguments) else _fit)(model, arguments, files)
     page = evaluate(model).page()
-    html = summary.as_html(page, model.goal_shortfall_) if arguments.report else ""
+    html = summary.as_html(page, model.plan_, model.goal_shortfall_) if arguments.report else ""
     save(model, arguments.model)
     write_text(html, arguments.report)
-    print(summary.as_text(page, model.model_.schema), f"Saved {arguments.model}.", sep="\n\n")
+    print(
+        summary.as_text(page, model.plan_, model.model_.schema),
+        f"Saved {arguments.model}.",
+        sep="\n\n",
+    )
 
 
 def _build(arguments: Namespace) -> RareClassifier:
@@ -55,6 +47,7 @@ def _build(arguments: Namespace) -> RareClassifier:
         prevalence=arguments.prevalence,
         gap=arguments.gap,
         time_budget=arguments.time_budget,
+        precautions=not arguments.plain_folds,
         random_state=arguments.seed,
         n_jobs=arguments.jobs,
     )
@@ -63,40 +56,20 @@ def _build(arguments: Namespace) -> RareClassifier:
 
 
 def _fit(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
-    table = read_labelled(files, arguments.target)
-    groups: Any = table.column(arguments.groups)
-    time, weight = table.numbers(arguments.time), table.numbers(arguments.weight)
-    aside = filter(None, [*arguments.ignore, arguments.groups, arguments.weight])
-    read = table.features(list(aside), count_threads(arguments))
-    classes, codes = encode_labels(table.y, len(table.y))
-    model.pos_label = match_label(classes, arguments.positive)
-    is_positive = codes == positive_position(classes, np.bincount(codes), model.pos_label)
-    given = Splitter(encode_groups(groups, len(codes)), encode_time(time, len(codes)))
-    costs = [cost for cost in parse_goal(arguments.goal).costs if isinstance(cost, str)]
-    protected = [*table.cells.match_listed(arguments.categorical), *costs]
-    seen = Inspection(read.schema, read.matrix, is_positive)
-    plan = take_precautions(seen, protected, arguments.plain_folds, given)
-
-    schema = replace(read.schema, columns=tuple(read.schema.columns[at] for at in plan.columns))
-    frame = table.cells.table(schema.names).native.filter(plan.rows)
-    matrix = read.matrix if len(plan.columns) == read.shape[1] else read.matrix[:, plan.columns]
-    X = Encoded(frame, schema, matrix if plan.rows.all() else matrix[plan.rows])
-    y = table.y.alias("").filter(plan.rows)
-    weight, groups, time = (
-        None if values is None else np.asarray(values)[plan.rows]
-        for values in (weight, plan.groups, plan.time)
-    )
-    model.fit(X, y, weight, groups=groups, time=time)
+    table, X, wishes = read_training_rows(arguments, files)
+    roles = {role: wishes.pop(role, None) for role in ("sample_weight", "groups", "time")}
+    model.set_params(**wishes).fit(X, table.y, **roles)
     _remember_file(model, table, arguments)
-    n_positive = int(is_positive[plan.rows].sum())
-    share = percent(n_positive / len(y))
-    size = f"{len(y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
-    if groups is None and time is None:
-        plan.notes.append("The folds were shuffled, with each class spread evenly.")
+    n_positive = int((table.y.alias("") == model.pos_label_).sum())
+    share = percent(n_positive / len(table.y))
+    size = f"{len(table.y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
     if not arguments.report:
-        return Summary(size, plan.notes)
-    found = profile(read, table.y, pos_label=model.pos_label_, n_jobs=arguments.jobs)
-    return Summary(size, plan.notes, found.page().sheets)
+        return Summary(size)
+    wishes["ignore"] = [*(wishes["ignore"] or ()), *filter(None, [roles.pop("sample_weight")])]
+    found = profile(
+        X, table.y, **wishes, **roles, precautions=model.precautions, n_jobs=model.n_jobs
+    )
+    return Summary(size, found.page().sheets)
 
 
 def _fit_on_cluster(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
@@ -105,18 +78,26 @@ def _fit_on_cluster(model: RareClassifier, arguments: Namespace, files: Files) -
         "--groups and --time are not supported on a cluster.",
     )
     with connect(arguments) as client:
-        source, sample, summary = open_files(client, arguments, files)
+        source, sample, n_rows, ids = open_files(client, arguments, files)
         classes = {label for label in source.class_of.values() if label is not None}
         model.pos_label = match_label(np.array(sorted(classes)), arguments.positive)
         model.categorical = source.categorical
         model.fit(source.frame(files), source.target, arguments.weight)
     model.model_ = replace(model.model_, schema=source.completed(model.model_.schema))
+    model.plan_ = replace(model.plan_, findings=(*ids, *model.plan_.findings))
+    model.categorical = sample.cells.match_listed(arguments.categorical) or None
     _remember_file(model, sample, arguments)
-    return summary
+    return Summary(f"{n_rows:,} rows in {len(files.paths):,} files.")
 
 
 def _remember_file(model: RareClassifier, table: Labelled, arguments: Namespace) -> None:
-    codes = table.cells.match_listed(arguments.categorical)
-    model.categorical = [name for name in codes if name in model.feature_names_in_] or None
+    """The model expects only the columns that it uses, as new files may well lack the others."""
+    schema = model.model_.schema
+    model.feature_importances_ = model.feature_importances_[schema.used_among(schema.inputs)]
+    model.feature_names_in_ = np.array(schema.names, dtype=object)
+    model.n_features_in_ = len(schema.names)
+    model.model_ = replace(model.model_, schema=replace(schema, layout=()))
+    model.categorical = [name for name in model.categorical or () if name in schema.names] or None
+    model.ignore = None
     model.target_name_ = table.y.name
     model.file_columns_ = table.cells.frame.columns if arguments.header_row == 0 else []

@@ -33,7 +33,7 @@ def to_onnx(model: Any) -> Any:
         raise InputError(
             f"to_onnx takes a fitted rarelearn classifier, not this {type(model).__name__}."
         )
-    names = [f"{name}_input" if name in ("", *_OUTPUTS) else name for name in fitted.schema.names]
+    names = [f"{name}_input" if name in ("", *_OUTPUTS) else name for name in fitted.schema.inputs]
     require(len(set(names)) == len(names), "Two columns would share an input's name. Rename one.")
     graph = Graph(names)
     X = encoded_matrix(graph, fitted.schema, names)

@@ -24,19 +24,21 @@ def encoded_matrix(graph: Graph, schema: Schema, names: list[str]) -> str:
 
 
 def _joined_inputs(graph: Graph, schema: Schema, names: list[str]) -> str:
+    used = schema.used_among(schema.inputs)
     if schema.from_frame:
-        columns = [
-            _code_of_text(graph, graph.input(name, object, 1), column)
-            if column.kind == "category"
-            else graph.input(name, np.float64, 1)
-            for name, column in zip(names, schema.columns, strict=True)
-        ]
+        by_name, columns = {c.name: c for c in (*schema.columns, *schema.unused)}, []
+        for at, column in enumerate(map(by_name.__getitem__, schema.inputs)):
+            is_text = column.kind == "category"
+            value = graph.input(names[at], object if is_text else np.float64, 1)
+            if column not in schema.unused:
+                columns.append(_code_of_text(graph, value, column) if is_text else value)
         return graph.join(columns)
-    matrix = graph.input(MATRIX_INPUT, np.float64, len(schema.columns))
+    matrix = graph.input(MATRIX_INPUT, np.float64, len(schema.inputs))
+    matrix = graph.columns(matrix, used) if schema.unused else matrix
     if not schema.n_categories.any():
         return matrix
     columns = [graph.columns(matrix, [at]) for at in range(len(schema.columns))]
-    for at in np.flatnonzero(schema.n_categories):
+    for at in np.flatnonzero(schema.n_categories).tolist():
         columns[at] = _code_of_number(graph, columns[at], schema.columns[at])
     return graph.join(columns)
 

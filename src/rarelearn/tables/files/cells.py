@@ -87,9 +87,12 @@ class Cells(Source):
     def table(self, names: Iterable[str]) -> Table:
         return Table(pl.DataFrame([self.frame.get_column(name) for name in names]), self)
 
-    def encode(self, names: Iterable[str], n_threads: int) -> Encoded:
+    def encode(
+        self, names: Iterable[str], n_threads: int, ignored: Collection[str] = ()
+    ) -> Encoded:
         table = self.table(names)
-        return Encoded(table.native, *fit_schema(table, None, n_threads))
+        places = {at for at, name in enumerate(table.names) if name in ignored}
+        return Encoded(table.native, *fit_schema(table, None, n_threads, places))
 
     def match(self, wanted: Iterable[str]) -> list[str]:
         """The file's own name for each wanted column: itself, or its only match in another case."""

@@ -36,20 +36,17 @@ class Labelled:
         require(names, f"{self.cells.path} has no columns to learn from. Check --separator.")
         return self.cells.encode(names, n_threads)
 
-    def column(self, name: str | None) -> pl.Series | None:
-        """One that has a role, such as the groups."""
-        if name is None:
-            return None
-        (name,) = self.cells.match([name])
-        require(name != self.y.name, f"{name!r} is the target, so it can have no other role.")
-        return self.cells.frame.get_column(name)
+    def encode(self, ignore: list[str], roles: Mapping[str, str], n_threads: int) -> Encoded:
+        """Every column but the labels. Those that are left out may still be evidence."""
+        names = [name for name in self.cells.frame.columns if name != self.y.name]
+        require(names, f"{self.cells.path} has no columns to learn from. Check --separator.")
+        return self.cells.encode(names, n_threads, {*ignore, roles.get("groups", self.y.name)})
 
-    def numbers(self, name: str | None) -> Any:
-        """The same, read as numbers or dates if it holds them."""
-        if (column := self.column(name)) is None:
-            return None
-        table = self.cells.encode([column.name], 1)
-        return column if table.schema.n_categories[0] else table.matrix[:, 0]
+    def name_of(self, column: str) -> str:
+        """The file's own name for a column that has a role, such as the groups."""
+        (name,) = self.cells.match([column])
+        require(name != self.y.name, f"{name!r} is the target, so it can have no other role.")
+        return name
 
 
 def labels_of(column: pl.Series, classes: Collection[Any] = ()) -> pl.Series:

@@ -46,11 +46,11 @@ def read_table(
     return pl.DataFrame(columns | {name: labels_of(columns[name]) for name in labels})
 
 
-def typed_frame(table: Encoded, cells: Cells) -> pl.DataFrame:
+def typed_frame(table: Encoded, cells: Cells, untouched: Sequence[str] = ()) -> pl.DataFrame:
     """What the file stores with a type keeps it."""
     columns = table.native.to_dict()
     for schema, numbers in zip(table.schema.columns, table.matrix.T, strict=True):
-        if _needs_type(columns[schema.name], cells):
+        if schema.name not in untouched and _needs_type(columns[schema.name], cells):
             columns[schema.name] = _typed(schema, numbers, columns[schema.name], cells)
     return pl.DataFrame(columns)
 

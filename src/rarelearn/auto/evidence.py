@@ -1,0 +1,83 @@
+"""Held-out rows, scored by members and by a blend that were both fitted without them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rarelearn.runtime.arrays import Bools, Floats, Ints
+from rarelearn.runtime.errors import require
+from rarelearn.validation.scores import Outcomes
+
+# A tie matters to a cut-off if it holds this many rows of a fold, and this share of them.
+_TIE_ROWS, _TIE_SHARE = 5, 0.0025
+
+
+@dataclass(frozen=True)
+class Evidence:
+    outcomes: Outcomes
+    fold: Ints
+    # The values of any columns that the goal at fitting took costs from.
+    cost_columns: Ints
+    cost_values: Floats
+    # Whether each fold is later than the one before.
+    is_forward: bool
+    # Rows that share their score with many, and what the final model says of them.
+    tied_rows: Ints
+    tied_probabilities: Floats
+
+    @property
+    def is_judged(self) -> Bools:
+        """The first of forward folds has none before it to calibrate on, so it gives no figures."""
+        is_later = self.fold > self.fold.min()
+        can_spare = self.is_forward and len(np.unique(self.outcomes.y[is_later])) > 1
+        return is_later if can_spare else np.ones(len(self.fold), dtype=bool)
+
+    @property
+    def judged(self) -> Outcomes:
+        return self.outcomes.take(self.is_judged)
+
+    def as_the_model_scores(self) -> Outcomes:
+        """Each fold scores a tie its own way, so a cut-off among those could miss all of it."""
+        probabilities = self.outcomes.probabilities.copy()
+        probabilities[self.tied_rows] = self.tied_probabilities
+        return replace(self.outcomes, probabilities=probabilities)
+
+    def check(self, n_classes: int) -> None:
+        outcomes, n_rows = self.outcomes, self.fold.size
+        arrays = outcomes.y, outcomes.weight, outcomes.units, self.fold
+        shaped = n_rows and all(array.shape == (n_rows,) for array in arrays)
+        shaped = shaped and outcomes.probabilities.shape == (n_rows, n_classes)
+        shaped = shaped and self.cost_values.shape == (n_rows, *self.cost_columns.shape)
+        shaped = shaped and self.tied_probabilities.shape == (*self.tied_rows.shape, n_classes)
+        require(
+            shaped and self.cost_columns.ndim == self.tied_rows.ndim == 1,
+            "its evidence is misshapen",
+        )
+        ends = (
+            (outcomes.y, n_classes),
+            (outcomes.units, n_rows),
+            (self.fold, n_rows),
+            (self.tied_rows, n_rows),
+        )
+        for numbers, end in ends:
+            require(((numbers >= 0) & (numbers < end)).all(), "its evidence is out of range")
+        chances = np.r_[outcomes.probabilities, self.tied_probabilities]
+        sound = ((chances >= 0) & (chances <= 1)).all() and 0 <= outcomes.positive < n_classes
+        weighted = (np.isfinite(outcomes.weight) & (outcomes.weight > 0)).all()
+        require(sound and weighted, "its evidence is out of range")
+
+
+def informing(fold: Ints, number: int, is_forward: bool) -> Bools:
+    """The rows that a fold's blend and cut-off are fitted on; its own if there are no others."""
+    others = fold < number if is_forward else fold != number
+    return others if others.any() else fold == number
+
+
+def tied_rows(scores: Floats, fold: Ints, counts: Floats) -> Ints:
+    is_tied = np.zeros(len(fold), dtype=bool)
+    for number in np.unique(fold):
+        inside = fold == number
+        _, ties, sizes = np.unique(scores[inside], return_inverse=True, return_counts=True)
+        shares = np.bincount(ties, counts[inside]) / counts[inside].sum()
+        is_tied[inside] = ((sizes >= _TIE_ROWS) & (shares >= _TIE_SHARE))[ties]
+    return np.flatnonzero(is_tied)
