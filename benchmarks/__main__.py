@@ -14,6 +14,7 @@ SUITES = {
     "scale": "each method's memory on a million rows, and its time against a tenth of them",
     "sampling": "what bounding a step by a sample costs in accuracy",
     "honesty": "simulations of what the model says about itself: leaks, floors and intervals",
+    "planning": "what the Plan costs, and what it finds in the public tables",
     "papers": "each publication's own experiment",
     "matrix": "every estimator, sampler and command on shapes that nothing was tuned to",
     "commands": "start-up, one-row prediction, file scaling and parallel comparison",

@@ -37,9 +37,7 @@ class Leaky:
         role = "time" if "when" in self.names else "groups"
         column = self.names.get("when", self.names.get("who"))
         X = table[[name for name in self.X if name in table]]
-        return RareClassifier(random_state=0).fit(
-            X, table["y"], **{role: column}
-        )
+        return RareClassifier(random_state=0).fit(X, table["y"], **{role: column})
 
     def real_ap(self, model: RareClassifier) -> float:
         new = self.new.rename(columns=self.names)

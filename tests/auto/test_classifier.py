@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
 from sklearn.metrics import precision_score, recall_score
 from sklearn.model_selection import GroupKFold
 from support import blobs, logistic_rows, mixed
 
 from rarelearn import InputError, RareClassifier
 from rarelearn.auto.blend import fit_mix
-from rarelearn.auto.cutoffs import UnreachableGoalWarning
+from rarelearn.auto.cutoffs import UnreachableGoalWarning, choose_rule
+from rarelearn.auto.goals import parse_goal
 from rarelearn.methods.logistic import AdditiveClassifier
 from rarelearn.methods.registry import METHODS
+from rarelearn.validation.scores import Outcomes
 
 
 def linear(**settings):
@@ -74,7 +77,7 @@ def test_coin_flips_score_at_chance():
 @pytest.mark.parametrize("cv", [None, GroupKFold(3)])
 def test_groups_stop_copies_from_flattering(cv):
     (X, y), groups = blobs(150, 40, shift=0), np.tile(np.arange(150), 4)
-    model = RareClassifier("forest", random_state=0)
+    model = RareClassifier("forest", precautions=False, random_state=0)
     assert model.fit(X[groups], y[groups]).estimates_["roc_auc"].value > 0.95
     assert (
         model.set_params(cv=cv).fit(X[groups], y[groups], groups=groups).estimates_["roc_auc"].value
@@ -84,7 +87,8 @@ def test_groups_stop_copies_from_flattering(cv):
 
 def test_time_folds_leave_the_gap_and_the_final_model_sees_every_row(monkeypatch):
     X, y = blobs(600, 120)
-    X[:, 3] = days = np.random.default_rng(1).permutation(600)
+    days = np.random.default_rng(1).permutation(600)
+    X[:, 3] = days + 0.5  # Whole, they would be left out as ids.
     last_days, fit_task = [], AdditiveClassifier.fit_task
 
     def spy(self, task):
@@ -95,7 +99,7 @@ def test_time_folds_leave_the_gap_and_the_final_model_sees_every_row(monkeypatch
     dates = np.datetime64("2024-01-01") + days
     for gap in (0, dt.timedelta(30)):
         linear(gap=gap, n_jobs=1).fit(X, y, time=dates)
-    assert last_days[0] == last_days[6] == 599
+    assert last_days[0] == last_days[6] == 599.5
     assert_array_equal(np.subtract(last_days[1:6], last_days[7:]), 30)
 
 
@@ -136,6 +140,77 @@ def test_goals_change_the_cut_off_but_not_the_probabilities(new_rows):
         assert model.set_goal(goal).threshold_ == pytest.approx(0.1)
     assert_array_equal(model.predict_proba(X), before)
     assert_array_equal(model.predict(X), before[:, 1] >= 0.1)
+
+
+def test_a_fold_in_time_learns_its_blend_and_cut_off_from_earlier_folds_alone():
+    X, y, _ = logistic_rows(6000)
+    changed = y.copy()
+    changed[-300:] = np.random.default_rng(0).permutation(y[-300:])
+    one, other = (linear(cv="time").fit(X, labels).model_ for labels in (y, changed))
+    is_earlier = one.evidence.fold < 4
+    for part in (lambda m: m.evidence.outcomes.probabilities, lambda m: m.held_out_decisions()):
+        assert_array_equal(part(one)[is_earlier], part(other)[is_earlier])
+    assert len(one.evidence.judged.y) == np.count_nonzero(one.evidence.fold > 0)
+
+
+def test_the_figures_follow_the_goal_in_use(new_rows):
+    model = linear().fit(*logistic_rows(5000)[:2])
+    before = model.estimates_
+    model.goal = "recall>=0.9"
+    assert model.estimates_ == before
+    caught = model.set_params(goal="recall>=0.9", n_jobs=1).predict(new_rows[0])[new_rows[1] == 1]
+    assert model.estimates_["recall"].value == pytest.approx(caught.mean(), abs=0.05)
+    assert caught.mean() > 0.85
+
+
+@pytest.mark.filterwarnings("ignore:Only 0.0%")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("goal", "flagged"),
+    [("alerts<=8%", 0), ("alerts<=14%", 0.1), ("alerts<=35%", 0.3), ("recall>=0.5", 0.1)],
+)
+def test_tied_scores_fall_on_the_side_that_was_reported(goal, flagged, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.choice(3, (24_000, 1), p=[0.7, 0.2, 0.1])
+    y = rng.random(24_000) < np.array([0.005, 0.05, 0.3])[X[:, 0]]
+    model = RareClassifier(goal=goal, random_state=seed).fit(X[:4000], y[:4000])
+    alerts = model.predict(X[4000:])
+    assert alerts.mean() == pytest.approx(flagged, abs=0.01)
+    assert model.estimates_["recall"].value == pytest.approx(alerts[y[4000:]].mean(), abs=0.08)
+    assert ("share one score" in model.goal_shortfall_) == (not flagged)
+
+
+def test_a_lucky_streak_earns_no_promise_of_precision():
+    """Of 50 rare rows, at cut-offs that all but never reach the floor, and at ones that do."""
+
+    def promises(shift):
+        for seed in range(300):
+            y = (np.arange(1000) < 50).astype(int)
+            scores = np.random.default_rng(seed).standard_normal(1000) + shift * y
+            chances = 1 / (1 + 19 * np.exp(shift**2 / 2 - shift * scores))
+            outcomes = Outcomes(y, np.c_[1 - chances, chances], np.ones(1000), np.arange(1000), 1)
+            rule, shortfall = choose_rule(parse_goal("precision>=0.5"), outcomes)
+            cut = (np.log(19 * rule.cutoff / (1 - rule.cutoff)) + shift**2 / 2) / shift
+            yield from [] if shortfall else [norm.sf(cut - shift) >= 19 * norm.sf(cut)]
+
+    assert sum(not held for held in promises(1.3)) <= 3
+    assert len(strong := list(promises(2.5))) > 200
+    assert np.mean(strong) >= 0.9
+
+
+def test_a_gap_in_a_cost_column_counts_as_the_median_of_its_values():
+    X, y = blobs(shift=1)
+    amounts = np.where(np.arange(300) % 5 < 3, np.nan, np.arange(300.0) / 10)
+    table = pd.DataFrame({"x": X[:, 0], "amount": amounts})
+    for model in (
+        linear(goal="cost:fn=amount,fp=2").fit(table, y),
+        linear().fit(table, y).set_goal("cost:fn=amount,fp=2"),
+    ):
+        chances, costs = (
+            model.predict_proba(table)[:, 1],
+            table["amount"].fillna(np.nanmedian(amounts)),
+        )
+        assert_array_equal(model.predict(table), chances * costs > (1 - chances) * 2)
 
 
 def test_a_cost_column_flags_by_expected_loss():

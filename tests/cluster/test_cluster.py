@@ -75,6 +75,16 @@ def test_weights_and_three_classes(client):
     )
 
 
+def test_an_ignored_column_is_not_a_feature(client):
+    frame = dd.from_pandas(table(12_000), 3)
+    model = RareClassifier(ignore="c", random_state=0).fit(frame, "y")
+    assert (model.feature_importances_ > 0).tolist() == [True, True, False]
+    X = frame.drop(columns="y")
+    assert_array_equal(
+        model.predict_proba(X).compute(), model.predict_proba(X[["a", "band"]].compute())
+    )
+
+
 def test_losing_a_worker_changes_nothing(client, monkeypatch):
     rows = table(20_000)
     frame, model = dd.from_pandas(rows, 4), RareBoostClassifier(60, random_state=0)

@@ -57,7 +57,9 @@ def test_each_member_survives_inside_the_blend(name, path):
 )
 def test_any_labels_and_goal_survive(tmp_path_factory, seed, classes, goal):
     X, path = blobs(60, seed=seed)[0], tmp_path_factory.mktemp("models") / "m"
-    model = RareClassifier("linear", goal, KFold(2), random_state=np.random.RandomState(0))
+    model = RareClassifier(
+        "linear", goal, KFold(2), classes[0], random_state=np.random.RandomState(0)
+    )
     save(model.fit(X, np.resize(classes, 60)), path)
     assert_array_equal(load(path).predict(X), model.predict(X))
     assert load(path).estimates_ == model.estimates_

@@ -39,6 +39,14 @@ def test_text_gaps_dates_and_unseen_categories(name):
     assert_runs_alike(quick(name).fit(*mixed()), new)
 
 
+def test_columns_that_are_left_out_stay_inputs():
+    X, y = mixed()
+    X = X.with_row_index("n").with_columns(key=pl.format("k{}", "n"))
+    assert_runs_alike(quick("auto", ignore="shop").fit(X, y), X)
+    array = np.c_[np.arange(300.0), blobs()[0]]
+    assert_runs_alike(quick("auto", goal="cost:fn=x2,fp=1").fit(array, blobs()[1]), array)
+
+
 def test_other_spellings_of_training_and_placeholder_dates():
     X, y = mixed()
     X = X.with_columns(

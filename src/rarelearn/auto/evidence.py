@@ -42,6 +42,16 @@ class Evidence:
         probabilities[self.tied_rows] = self.tied_probabilities
         return replace(self.outcomes, probabilities=probabilities)
 
+    def as_the_fold_scores(self, number: int) -> Outcomes:
+        """Likewise for one fold's model. The final one only says which rows are one tie."""
+        rows, probabilities = self.tied_rows, self.outcomes.probabilities.copy()
+        ties = np.unique(self.tied_probabilities[:, self.outcomes.positive], return_inverse=True)[1]
+        own_row, is_own = np.full(len(rows), -1), self.fold[rows] == number
+        own_row[ties[is_own]] = rows[is_own]
+        is_moved = ~is_own & (own_row[ties] >= 0)
+        probabilities[rows[is_moved]] = probabilities[own_row[ties[is_moved]]]
+        return replace(self.outcomes, probabilities=probabilities)
+
     def check(self, n_classes: int) -> None:
         outcomes, n_rows = self.outcomes, self.fold.size
         arrays = outcomes.y, outcomes.weight, outcomes.units, self.fold

@@ -77,13 +77,8 @@ class CalibratedModel(Model):
         decisions = np.empty(len(outcomes.y), dtype=np.int64)
         for number in np.unique(evidence.fold):
             inside = evidence.fold == number
-            # A budget needs no labels, and only a fold's own scores show where its ties lie.
-            known = (
-                inside
-                if self.goal.kind == "alerts"
-                else informing(evidence.fold, number, evidence.is_forward)
-            )
-            rule, _ = self._rule_for(self.goal, outcomes.take(known))
+            known = informing(evidence.fold, number, evidence.is_forward)
+            rule, _ = self._rule_for(self.goal, evidence.as_the_fold_scores(number).take(known))
             decisions[inside] = rule.decide(outcomes.probabilities[inside], evidence.cost_values)
         return decisions
 

@@ -51,8 +51,10 @@ def find_copies(sample: Sample, columns: list[int]) -> Copies | None:
         and (one.repeated >= _SURELY_REPEATED or factors[one.label] >= _SURE_FACTOR)
     ]
     is_extra = np.zeros(len(sample.y), dtype=bool)
+    # A table that was also duplicated whole loses those copies too, or its prevalence would change.
     for one in copied if inflated else ():
-        is_extra[sample.class_rows[one.label]] = _beyond_real(sets[one.label])
+        if one.label in inflated or one.repeated >= _SURELY_REPEATED:
+            is_extra[sample.class_rows[one.label]] = _beyond_real(sets[one.label])
     return Copies(first.columns, inflated, is_extra, first.repeated, first.by_chance)
 
 
@@ -93,10 +95,10 @@ def _judge(sample: Sample, columns: list[int], label: int) -> _Repeats | None:
     of_others = _share_repeated(cells(sample.X, others, columns))
     by_chance = _share_repeated(shuffle(X, axis=0))
     # Shuffling hides how coarse columns go together. The other classes show it.
-    if sum(2 * len(distinct(column)) > len(counts) for column in X[firsts].T) < 2:
-        by_chance = max(by_chance, of_others)
+    is_fine = sum(2 * len(distinct(column)) > len(counts) for column in X[firsts].T) > 1
+    is_unusual = repeated > 0.05 + 4 * by_chance and (is_fine or repeated > 0.15 + 2 * of_others)
     # Real repeats leave many rows alone. After heavy copying none is, however few the columns.
-    if repeated > 0.05 + 4 * by_chance or 1 - repeated < (1 - of_others) / 3:
+    if is_unusual or 1 - repeated < (1 - of_others) / 3:
         return _Repeats(label, columns, repeated, min(by_chance, of_others))
     return None
 

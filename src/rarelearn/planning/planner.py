@@ -16,7 +16,7 @@ from rarelearn.planning.leaks import find_leaks
 from rarelearn.planning.plan import Finding, Plan, Topic
 from rarelearn.planning.roles import encode_groups
 from rarelearn.planning.sample import Sample
-from rarelearn.planning.synthetic import find_synthetic
+from rarelearn.planning.synthetic import find_filling, find_synthetic
 from rarelearn.planning.timing import find_clocks
 from rarelearn.planning.training import Training
 from rarelearn.runtime.arrays import Array, Bools, Ints
@@ -57,8 +57,10 @@ def make_plan(training: Training, controls: Controls) -> Planned:
     planner.drop_stray_labels()
     planner.leave_out_ids()
     if controls.precautions:
+        filling = planner.rows[find_filling(planner.sample)]
         planner.drop_copies()
         planner.drop_synthetic()
+        planner.drop_filling(filling)
     planner.choose_positive()
     if controls.precautions and not controls.has_folds:
         planner.follow_time()
@@ -112,8 +114,8 @@ class _Planner:
             action = f"Dropped {copies.is_extra.sum():,} copied rows. {_TO_KEEP}"
             self._note("copies", "", evidence, action)
             self._keep(~copies.is_extra)
-        elif copies:
-            self.copied = copies.columns
+            copies = find_copies(self.sample, self.features)
+        self.copied = copies.columns if copies else []
 
     def drop_synthetic(self) -> None:
         if (is_made := find_synthetic(self.sample, self.features)).any():
@@ -123,6 +125,13 @@ class _Planner:
             )
             self._note("synthetic", "", evidence, f"Dropped those rows. {_TO_KEEP}")
             self._keep(~is_made)
+
+    def drop_filling(self, filling: Ints) -> None:
+        is_left = np.isin(self.rows, filling)
+        if is_left.sum() > len(filling) / 20:
+            evidence = f"The last {len(filling):,} rows, all of one class, even out the classes."
+            self._note("synthetic", "", evidence, f"Dropped those rows. {_TO_KEEP}")
+            self._keep(~is_left)
 
     def choose_positive(self) -> None:
         wishes = self.controls.pos_label, self.controls.needs_positive
@@ -134,6 +143,8 @@ class _Planner:
             return
         for clock in find_clocks(self.sample, self.everything, set(self.ids)):
             name, time = self.names[clock.at], self.data.X[:, clock.at].astype(np.float64)
+            if clock.is_doubtful and self._names_entities(clock.at):
+                continue
             if self._can_look_forward(time):
                 self.named["time"] = name
                 self._split_by(time=time)
@@ -201,6 +212,11 @@ class _Planner:
         return Planned(
             plan, schema, self.classes, self.positive, self.data.select(self.features), self.rows
         )
+
+    def _names_entities(self, at: int) -> bool:
+        others = [other for other in self.features if other != at]
+        is_entity = find_entities(self.sample, [at], self.features, self.positive)
+        return bool(is_entity) and not turns_along(self.sample, self.data.X[:, at], others)
 
     def _can_look_forward(self, time: Array) -> bool:
         is_rare = self.data.y == self.positive

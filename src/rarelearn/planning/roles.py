@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from rarelearn.runtime.arrays import Floats, Ints
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.columns import factorize, gap_rows, to_numbers
+from rarelearn.tables.columns import factorize, gap_rows, stored_kind, to_numbers
 from rarelearn.tables.containers import as_column
 from rarelearn.tables.inference import fit_schema
 
@@ -31,8 +30,9 @@ def encode_amounts(values: Any, n_rows: int, name: str) -> Floats:
     column = as_column(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, name)
     problem = f"{name} must hold finite numbers of zero or more, with no gaps."
     try:
-        amounts = np.ascontiguousarray(to_numbers(column))
-    except (TypeError, ValueError, nw.exceptions.NarwhalsError) as error:
+        is_number = stored_kind(column.dtype) not in (None, "category")
+        amounts = np.ascontiguousarray(to_numbers(column if is_number else np.asarray(column)))
+    except (TypeError, ValueError) as error:
         raise InputError(problem) from error
     require(np.isfinite(amounts).all() and amounts.min() >= 0, problem)
     return amounts

@@ -15,12 +15,18 @@ _FEWEST_DATES, _FEWEST_STEPS = 5, 10
 _LIFETIME = 40 * 365.25 * 86_400
 # Seconds since 1970, from 2000 to 2040.
 _EPOCH_RANGE = (9.4e8, 2.21e9)
+_EVENLY_FILLED = "is in order and evenly filled, as a time is"
 
 
 @dataclass(frozen=True)
 class Clock:
     at: int
     evidence: str
+
+    @property
+    def is_doubtful(self) -> bool:
+        """The numbers of customers in a table that is sorted by them look just the same."""
+        return self.evidence == _EVENLY_FILLED
 
 
 def find_clocks(sample: Sample, columns: list[int], ids: set[int]) -> list[Clock]:
@@ -40,7 +46,15 @@ def find_clocks(sample: Sample, columns: list[int], ids: set[int]) -> list[Clock
             np.compress(is_date, counts), default=0
         )
         precedes = (times[:, number] >= latest).mean()
-        return is_date[number], _ends_abruptly(values), orders_rows, precedes, counts[number]
+        is_sure = not clocks[number].is_doubtful
+        return (
+            is_date[number],
+            is_sure,
+            _ends_abruptly(values),
+            orders_rows,
+            precedes,
+            counts[number],
+        )
 
     return [clocks[number] for number in sorted(range(len(clocks)), key=likelihood, reverse=True)]
 
@@ -72,7 +86,7 @@ def _evidence(sample: Sample, at: int, is_id: bool) -> str:
         return ""
     # A measurement that the table was sorted by would thin out towards its largest values.
     if not is_id or np.ptp(values) > 10 * len(values):
-        return "is in order and evenly filled, as a time is"
+        return _EVENLY_FILLED
     others = [other for other in range(sample.X.shape[1]) if other != at]
     turns = turns_along(sample, sample.X[:, at], others)
     return "is in order, and what makes a row rare turns along it" if turns else ""
@@ -92,9 +106,10 @@ def is_spread_evenly(values: Array) -> bool:
 
 
 def _ends_abruptly(values: Array) -> bool:
-    """Whether the last tenth of the rows spans little more than other tenths do."""
-    spans = np.diff(np.quantile(values, np.linspace(0, 1, 11)))
-    return bool(spans[-1] <= 2.5 * np.median(spans))
+    """Whether the last twentieth of the rows spans little more than one in the middle does."""
+    low, high, late, last = np.quantile(values, [0.25, 0.75, 0.95, 1])
+    step = np.diff(distinct(values[:5000])).min(initial=high - low)
+    return bool(last - late <= 0.25 * (high - low) + step)
 
 
 def _is_epoch(values: Floats) -> bool:

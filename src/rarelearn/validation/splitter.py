@@ -41,7 +41,7 @@ class Splitter:
         Every fold trains on every class.
         """
         fold_of = self._assign(y, n_folds, seed)
-        folds = (self._fold(fold_of, number) for number in range(fold_of.max() + 1))
+        folds = (self._fold(fold_of, number, _GROUP_TURNS) for number in range(fold_of.max() + 1))
         n_classes = np.count_nonzero(np.bincount(y))
         return [
             (train, test)
@@ -54,7 +54,7 @@ class Splitter:
         nothing = np.zeros(0, dtype=np.int64)
         if self.time is not None:
             is_late = self.time >= self._rare_times(y, 1 - share)
-            trained, scored = self._fold(is_late.astype(np.int64), 1)
+            trained, scored = self._fold(is_late.astype(np.int64), 1, 1)
             return scored, np.setdiff1d(np.flatnonzero(~is_late), trained, assume_unique=True)
         if self.groups is not None:
             return np.flatnonzero(self._assign(y, round(1 / share), seed) == 0), nothing
@@ -87,14 +87,14 @@ class Splitter:
         held = np.bincount(group_of, rarity == rarest[group_of]).astype(np.int64)
         return _deal(rarest * (held.max() + 1) - held, n_folds, rng)[group_of]
 
-    def _fold(self, fold_of: Ints, number: int) -> Fold:
+    def _fold(self, fold_of: Ints, number: int, n_turns: int) -> Fold:
         scored = fold_of == number
         if self.time is None or not scored.any():
             return np.flatnonzero(~scored), np.flatnonzero(scored)
         trained = self.time < self.time[scored].min() - self.gap
         if self.groups is not None:
             is_new = ~np.isin(self.groups, self.groups[trained])
-            scored &= is_new | (_scrambled(self.groups) % _GROUP_TURNS == number % _GROUP_TURNS)
+            scored &= is_new | (_scrambled(self.groups) % n_turns == number % n_turns)
             trained &= ~np.isin(self.groups, self.groups[scored])
         return np.flatnonzero(trained), np.flatnonzero(scored)
 
