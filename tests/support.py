@@ -81,6 +81,20 @@ def mixed(n_rows=300, seed=0, library="polars"):
     return frame, np.where(y == 1, "fraud", "fine")
 
 
+def _as_input(column):
+    if column.dtype in (pl.String, pl.Categorical):
+        return column.cast(pl.String).fill_null("").to_numpy()[:, None]
+    return (
+        (column.dt.epoch("s") if column.dtype.is_temporal() else column)
+        .cast(pl.Float64)
+        .to_numpy()[:, None]
+    )
+
+
+def onnx_feed(X):
+    return {"X": X} if isinstance(X, np.ndarray) else {one.name: _as_input(one) for one in X}
+
+
 def as_task(X, y, n_categories=None, **fields):
     counts = (
         np.zeros(X.shape[1], dtype=np.int64) if n_categories is None else np.array(n_categories)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rarelearn.auto.classifier import RareClassifier as RareClassifier
+    from rarelearn.auto.transformer import Features as Features
     from rarelearn.evaluation.comparison import compare as compare
     from rarelearn.evaluation.evaluating import evaluate as evaluate
     from rarelearn.evaluation.profiling import profile as profile
@@ -35,6 +36,7 @@ _HOMES = {
     "DBSCANSMOTE": "samplers.dbscan_smote",
     "DBSCANSMOTEClassifier": "methods.dbscan_smote",
     "DPBCPUSBoostClassifier": "methods.dpbcpusboost",
+    "Features": "auto.transformer",
     "IMSVMClassifier": "methods.imsvm",
     "InputError": "runtime.errors",
     "MultiSetBoostClassifier": "methods.multiset",

@@ -229,7 +229,7 @@ def test_corrupt_files_are_refused_or_sound(path):
             archive.write_archive(path, content, arrays)
         try:
             model = load(path).model_
-            matrix = model.schema.encode(X)
+            matrix = model.encode(X)
         except InputError:
             refused += 1
             continue

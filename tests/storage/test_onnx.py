@@ -5,27 +5,15 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
-from support import CLASSIFIERS, blobs, mixed, quick
+from support import CLASSIFIERS, blobs, mixed, onnx_feed, quick
 
 from rarelearn import InputError, RareClassifier, read_table, to_onnx
-
-
-def as_input(column):
-    if column.dtype in (pl.String, pl.Categorical):
-        return column.cast(pl.String).fill_null("").to_numpy()[:, None]
-    return (
-        (column.dt.epoch("s") if column.dtype.is_temporal() else column)
-        .cast(pl.Float64)
-        .to_numpy()[:, None]
-    )
 
 
 def assert_runs_alike(model, X):
     graph = to_onnx(model)
     onnx.checker.check_model(graph, full_check=True)
-    feed = (
-        {"X": X} if isinstance(X, np.ndarray) else {column.name: as_input(column) for column in X}
-    )
+    feed = onnx_feed(X)
     labels, chances = onnxruntime.InferenceSession(graph.SerializeToString()).run(
         ["label", "probabilities"], feed
     )

@@ -11,6 +11,7 @@ from rarelearn.auto.folds import Fitted
 from rarelearn.auto.goals import Goal
 from rarelearn.auto.model import CalibratedModel, shift
 from rarelearn.auto.rules import Threshold
+from rarelearn.features.derivation import Derivation
 from rarelearn.methods.model import Model, task_labels, to_probabilities
 from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
 from rarelearn.runtime.threads import thread_map
@@ -34,7 +35,7 @@ def assemble(
     schema: Schema, target: Target, data: Dataset, fitted: Fitted, cost_columns: Ints
 ) -> tuple[CalibratedModel, Floats, Floats]:
     """The model, still without its goal; and each member's weight and AP, averaged over tasks."""
-    held, is_rare = fitted.held, fitted.is_rare
+    held, is_rare, X = fitted.held, fitted.is_rare, fitted.features.data.X
     y, weight = data.y[held.rows], held.counts * data.weights()[held.rows]
     weight *= held.counts.sum() / weight.sum()
     labels = task_labels(len(target.classes))
@@ -42,7 +43,12 @@ def assemble(
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
     mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
-    plain = Model(schema, target.classes, tuple(map(_blend, fitted.scorers, mixes)), is_rare)
+    plain = Model(
+        schema,
+        target.classes,
+        tuple(map(_blend, fitted.features.derivations, fitted.scorers, mixes)),
+        is_rare,
+    )
 
     class_odds = _class_odds(target, y, weight)
     logits = plain.orient([_cross_fitted(*pair, weight, fitted, n_threads) for pair in pairs])
@@ -54,10 +60,10 @@ def assemble(
         np.unique(groups, return_inverse=True)[1],
         target.positive,
     )
-    costs = data.X[np.ix_(held.rows, cost_columns)].astype(np.float64)
+    costs = X[np.ix_(held.rows, cost_columns)].astype(np.float64)
     tied = tied_rows(held.scores.sum(axis=(0, 1)), held.fold, held.counts)
     of_tied = (
-        plain.probabilities(data.X[held.rows[tied]], n_threads)
+        plain.probabilities(X[held.rows[tied]], n_threads)
         if len(tied)
         else np.zeros((0, len(class_odds)))
     )
@@ -73,9 +79,10 @@ def assemble(
             tied,
             shift(of_tied, class_odds),
         ),
-        typical=typical_values(data.X, held.rows, held.counts, data.rng(9)),
-        medians=medians(data.X, cost_columns, data.rng(11)),
+        typical=typical_values(X, held.rows, held.counts, data.rng(9)),
+        medians=medians(X, cost_columns, data.rng(11)),
         goal=Goal("threshold", 0.5),
+        texts=fitted.features.texts,
         rule=Threshold(target.positive, 0.5),
     )
     precisions = [
@@ -86,9 +93,11 @@ def assemble(
     return model, np.mean(shares, axis=0), np.mean(precisions, axis=0)
 
 
-def _blend(members: list[Scorer], mix: Mix) -> Blend:
+def _blend(derivation: Derivation, members: list[Scorer], mix: Mix) -> Blend:
     used = np.flatnonzero(mix.weights)
-    return Blend(tuple(members[at] for at in used), replace(mix, weights=mix.weights[used]))
+    return Blend(
+        derivation, tuple(members[at] for at in used), replace(mix, weights=mix.weights[used])
+    )
 
 
 def _cross_fitted(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarelearn.features.derivation import Derivation
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix, is_moderate
 from rarelearn.runtime.errors import require
 from rarelearn.task import Scorer
@@ -40,10 +41,12 @@ class Mix:
 class Blend:
     """Members of no weight are left out."""
 
+    derivation: Derivation
     members: tuple[Scorer, ...]
     mix: Mix
 
     def score(self, X: Matrix, n_threads: int) -> Floats:
+        X = self.derivation.transform(X, n_threads)
         return self.mix.apply(np.array([member.score(X, n_threads) for member in self.members]))
 
     def check(self, n_categories: Ints) -> None:
@@ -51,8 +54,9 @@ class Blend:
         require(self.members and weights.shape == (len(self.members),), "its blend is misshapen")
         shaped = slopes.ndim == 1 and slopes.size and knots.shape == (slopes.size + 1,)
         require(shaped and is_moderate(weights, knots, slopes), "its curve is misshapen")
+        self.derivation.check(n_categories)
         for member in self.members:
-            member.check(n_categories)
+            member.check(self.derivation.n_categories(n_categories))
 
 
 def fit_mix(scores: Floats, y: Bools, weight: Floats) -> Mix:

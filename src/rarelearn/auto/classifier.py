@@ -4,6 +4,7 @@ import time as clock
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +16,14 @@ from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
 from rarelearn.auto.explain import importances
 from rarelearn.auto.folds import Fitted, fit_members
 from rarelearn.auto.goals import parse_goal
-from rarelearn.auto.members import choose_members, member_names, within_budget
+from rarelearn.auto.members import choose_members, fit_pilot, member_names, within_budget
 from rarelearn.auto.model import COST_GOALS, CalibratedModel
 from rarelearn.auto.rules import RowCosts
 from rarelearn.auto.validating import choose_folds, gap_in_time_units, is_own_folds, with_time_order
 from rarelearn.estimator import all_or_nothing
+from rarelearn.features.stage import Derived, Stage, describe
 from rarelearn.methods.base import TableClassifier
+from rarelearn.methods.model import task_labels
 from rarelearn.planning.classes import choose_positive
 from rarelearn.planning.plan import Finding, Plan
 from rarelearn.planning.planner import Controls, make_plan
@@ -28,7 +31,7 @@ from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Floats, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_number, require
-from rarelearn.tables.containers import column_positions, is_dask_frame
+from rarelearn.tables.containers import as_table, column_positions, is_dask_frame
 from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset
 from rarelearn.validation.intervals import Estimate
@@ -52,11 +55,14 @@ class RareClassifier(TableClassifier):
     ignore : names, positions or a mask of columns that are not features. They may still show
         which rows are related, or in what order they happened.
     precautions : whether to look for oversampling, copies, related rows and time.
+    features : "auto" derives columns from text, dates, codes and pairs of numbers, where held-out
+        rows gain by them. None derives nothing.
     categorical, random_state, n_jobs : as in RareBoostClassifier.
 
     Attributes
     ----------
     plan_ : what was found in the table, and what was done about it. It prints as sentences.
+    features_ : what was derived. It prints as sentences.
     estimates_ : each metric on held-out rows, with its 95% interval, for the whole procedure.
     threshold_ : the cut-off on the positive class's probability; None if there is no single one.
     pos_label_ : the positive class.
@@ -67,6 +73,7 @@ class RareClassifier(TableClassifier):
 
     model_: CalibratedModel
     plan_: Plan
+    features_: Derived
     # Set by `rarelearn fit`: the column of labels, and all the columns of a file with no header.
     target_name_: str
     file_columns_: list[str]
@@ -83,6 +90,7 @@ class RareClassifier(TableClassifier):
         time_budget: float | None = None,
         ignore: Any = None,
         precautions: bool = True,
+        features: str | None = "auto",
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -96,6 +104,7 @@ class RareClassifier(TableClassifier):
         self.time_budget = time_budget
         self.ignore = ignore
         self.precautions = precautions
+        self.features = features
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -105,6 +114,7 @@ class RareClassifier(TableClassifier):
         member_names(self.methods)
         gap_in_time_units(self.gap)
         check_choice("precautions", self.precautions, [True, False])
+        check_choice("features", self.features, ["auto", None])
         if self.prevalence is not None:
             check_number("prevalence", self.prevalence, 0, 1, exclusive=True)
         if self.time_budget is not None:
@@ -121,7 +131,8 @@ class RareClassifier(TableClassifier):
         if is_dask_frame(X):
             return self._fit_on_cluster(X, y, sample_weight, groups, time)
         started = clock.monotonic()
-        training = self._read_training(X, y, Roles(sample_weight, groups, time), self.ignore)
+        table = as_table(X)
+        training = self._read_training(table, y, Roles(sample_weight, groups, time), self.ignore)
         training = replace(training, data=with_time_order(self.cv, self.gap, training.data))
         planned = make_plan(training, self._controls(training.schema.names))
         schema, classes, data = planned.schema, planned.classes, planned.data
@@ -130,13 +141,17 @@ class RareClassifier(TableClassifier):
         target = Target(classes, planned.positive, self.prevalence)
         cost_columns = self._cost_columns(schema, target)
         self.plan_ = planned.plan
+        codes = [
+            table.names[at] for at in column_positions(self.categorical, table.names, "categorical")
+        ]
+        stage = Stage.of(table, planned, codes, fit_pilot) if self.features else Stage(schema)
         members = choose_members(self.methods, data)
         with one_blas_thread():
             if self.time_budget is not None:
                 n_fits = (len(folds) + 1) * (1 if len(classes) == 2 else len(classes))
                 members = within_budget(members, data, n_fits, started + self.time_budget)
-            fitted = fit_members(members, data, len(classes), folds)
-            return self._finish(schema, target, data, fitted, cost_columns)
+            fitted = fit_members(members, stage, data, len(classes), folds)
+            return self._finish(stage.schema, target, data, fitted, cost_columns)
 
     def set_goal(self, goal: Any) -> Self:
         """Change what `predict` aims at, without refitting."""
@@ -175,7 +190,14 @@ class RareClassifier(TableClassifier):
         protected = column_positions(self.categorical, names, "categorical")
         protected |= {at for at, name in enumerate(names) if name in goal.costs}
         needs = "prevalence" if self.prevalence else "the goal" if goal.is_one_sided else ""
-        return Controls(self.precautions, self.pos_label, protected, is_own_folds(self.cv), needs)
+        return Controls(
+            self.precautions,
+            self.pos_label,
+            protected,
+            is_own_folds(self.cv),
+            needs,
+            bool(self.features),
+        )
 
     def _fit_on_cluster(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Self:
         require(
@@ -217,13 +239,17 @@ class RareClassifier(TableClassifier):
         self, schema: Schema, target: Target, data: Dataset, fitted: Fitted, cost_columns: Ints
     ) -> Self:
         model, shares, precisions = assemble(schema, target, data, fitted, cost_columns)
-        movements = importances(
-            lambda rows: model.log_odds(rows, data.n_threads),
-            data.X,
-            data.y == target.positive,
-            data.rng(10),
+        sizes = model.by_source(
+            importances(
+                partial(model.log_odds, n_threads=data.n_threads),
+                fitted.features.data.X,
+                data.y == target.positive,
+                data.rng(10),
+            )
         )
-        self.feature_importances_ = schema.widen(movements)
+        self.feature_importances_ = schema.widen(sizes / (sizes.sum() or 1.0))
+        labels = target.classes[task_labels(len(target.classes))].tolist()
+        self.features_ = describe(schema, fitted.features, labels)
         self.members_ = {
             name: {"average_precision": float(precision), "weight": float(share)}
             for name, precision, share in zip(fitted.names, precisions, shares, strict=True)

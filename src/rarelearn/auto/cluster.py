@@ -4,6 +4,7 @@ import numpy as np
 
 from rarelearn.auto.folds import KEPT_PER_CLASS, Fitted, HeldOut
 from rarelearn.cluster.table import ClusterTable
+from rarelearn.features.stage import Stage
 from rarelearn.methods.rareboost import RareBoostClassifier
 from rarelearn.runtime.errors import require
 from rarelearn.task import Dataset
@@ -24,4 +25,7 @@ def fit_on_cluster(table: ClusterTable, n_jobs: int | None) -> tuple[Dataset, Fi
     rows = np.arange(len(data.y))
     fold = np.argsort(np.argsort(data.y, kind="stable")) % _CROSS_FITTING_FOLDS
     scorers = [[scorer] for scorer in model.scorers]
-    return data, Fitted(["rareboost"], scorers, model.is_rare, HeldOut(rows, fold, counts, scores))
+    features = Stage(table.schema).fit(data, [data.y] * len(scorers))
+    return data, Fitted(
+        ["rareboost"], features, scorers, model.is_rare, HeldOut(rows, fold, counts, scores)
+    )

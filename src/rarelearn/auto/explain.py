@@ -47,12 +47,11 @@ def contributions(log_odds: LogOdds, X: Matrix, typical: Floats) -> Floats:
 def importances(
     log_odds: LogOdds, X: Matrix, is_positive: Bools, rng: np.random.Generator
 ) -> Floats:
-    """Each column's share of the mean absolute change, on rows drawn evenly from both sides."""
+    """Each column's mean absolute change, on rows drawn evenly from both sides."""
     half = int(np.clip(4000 // X.shape[1], 8, 150))
     sides = [rng.choice(np.flatnonzero(side), half) for side in (is_positive, ~is_positive)]
     probes, others = X[np.concatenate(sides)], X[rng.integers(len(X), size=2 * half)]
-    sizes = np.abs(_changes(log_odds, probes, log_odds(probes), others)).mean(axis=0)
-    return sizes / (sizes.sum() or 1.0)
+    return np.abs(_changes(log_odds, probes, log_odds(probes), others)).mean(axis=0)
 
 
 def _changes(log_odds: LogOdds, X: Matrix, base: Floats, replacements: Matrix) -> Floats:

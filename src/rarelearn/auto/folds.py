@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from rarelearn.auto.members import Members
+from rarelearn.features.stage import FittedStage, Stage
 from rarelearn.geometry.sampling import keep_hardest
 from rarelearn.methods.model import split_into_tasks
-from rarelearn.runtime.arrays import Bools, Floats, Ints
+from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.progress import announce
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Dataset, Scorer, Task
@@ -39,6 +40,7 @@ class Fitted:
     """What the folds produced."""
 
     names: list[str]
+    features: FittedStage
     # Fitted on all the rows, by task and member.
     scorers: list[list[Scorer]]
     # Per task, whether its class is the rare side.
@@ -48,44 +50,52 @@ class Fitted:
     is_forward: bool = False
 
 
-def fit_members(members: Members, data: Dataset, n_classes: int, folds: list[Fold]) -> Fitted:
+def fit_members(
+    members: Members, stage: Stage, data: Dataset, n_classes: int, folds: list[Fold]
+) -> Fitted:
     tasks, is_rare = split_into_tasks(data, n_classes)
     n_steps, steps = (len(folds) + 1) * len(tasks) * len(members), itertools.count(1)
     # With few folds or a large table, threads serve better inside the members.
     threads_each = max(1, data.n_threads // (len(folds) + 1))
 
-    def fit_all(rows: Ints | None, seed: int) -> list[list[Scorer]]:
+    def fit_all(rows: Ints | None, seed: int) -> tuple[FittedStage, list[list[Scorer]]]:
         part = replace(data if rows is None else data.take(rows), seed=seed, n_threads=threads_each)
-        part = part.favouring_recent()
+        sides = [task.y if rows is None else task.y[rows] for task in tasks]
+        features = (stage if rows is None else stage.take(rows)).fit(part.favouring_recent(), sides)
         fitted: list[list[Scorer]] = [[] for _ in tasks]
-        for scorers, task in zip(fitted, tasks, strict=True):
-            own = part.task(task.y if rows is None else task.y[rows])
+        for number, (scorers, y) in enumerate(zip(fitted, sides, strict=True)):
+            own = features.task(number, y)
             for member in members.values():
                 scorers.append(member.fit_task(own).scorer)
                 announce("Fitting", next(steps), n_steps)
-        return fitted
+        return features, fitted
 
     def test_fold(number: int) -> HeldOut:
         train, test = folds[number]
-        scorers = fit_all(train, data.seed + 1 + number)
+        features, scorers = fit_all(train, data.seed + 1 + number)
+        X = stage.take(test).read(data.X[test], features, threads_each)
+        matrices = [derivation.transform(X, threads_each) for derivation in features.derivations]
         part = replace(data, n_threads=threads_each)
-        return _score_fold(scorers, tasks, part, test, number, KEPT_PER_CLASS // len(folds))
+        return _score_fold(
+            scorers, matrices, tasks, part, test, number, KEPT_PER_CLASS // len(folds)
+        )
 
     announce("Fitting", 0, n_steps)
     jobs: list[Callable[[], Any]] = [partial(fit_all, None, data.seed)]
     jobs += [partial(test_fold, number) for number in range(len(folds))]
-    final, *scored = thread_map(operator.call, jobs, data.n_threads)
+    (features, final), *scored = thread_map(operator.call, jobs, data.n_threads)
     fields = zip(*(vars(part).values() for part in scored), strict=True)
     held = HeldOut(*(np.concatenate(arrays, axis=-1) for arrays in fields))
     # The user's own folds may look forward too, as TimeSeriesSplit's do.
     is_forward = data.splitter.time is not None or all(
         train.max() < test.min() for train, test in folds
     )
-    return Fitted(list(members), final, is_rare, held, is_forward)
+    return Fitted(list(members), features, final, is_rare, held, is_forward)
 
 
 def _score_fold(
     scorers: list[list[Scorer]],
+    matrices: list[Matrix],
     tasks: list[Task],
     data: Dataset,
     test: Ints,
@@ -93,15 +103,15 @@ def _score_fold(
     limit: int,
 ) -> HeldOut:
     """The first member scores every row and picks those that the others need to."""
-    X = data.X[test]
-    firsts = [members[0].score(X, data.n_threads) for members in scorers]
+    firsts = [
+        members[0].score(X, data.n_threads) for members, X in zip(scorers, matrices, strict=True)
+    ]
     errors = [
         np.where(task.y[test], -first, first) for task, first in zip(tasks, firsts, strict=True)
     ]
     kept, counts = keep_hardest(data.y[test], np.max(errors, axis=0), limit, data.rng(8, number))
-    X_kept = X[kept]
     scores = [
-        [first[kept], *(member.score(X_kept, data.n_threads) for member in members[1:])]
-        for first, members in zip(firsts, scorers, strict=True)
+        [first[kept], *(member.score(X[kept], data.n_threads) for member in members[1:])]
+        for first, members, X in zip(firsts, scorers, matrices, strict=True)
     ]
     return HeldOut(test[kept], np.full(len(kept), number), counts, np.array(scores))

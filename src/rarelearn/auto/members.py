@@ -11,13 +11,14 @@ from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.runtime.errors import check_choice, require
-from rarelearn.task import Dataset
+from rarelearn.task import Dataset, Scorer, Task
 
 Members = dict[str, Method]
 
 _SMALL_ROWS = 20_000
 # Past this many axes, distances blur and a Newton step outweighs all the trees.
 _MAX_SMOOTH_AXES = 500
+_PILOT = {"n_estimators": 60, "max_depth": 5, "max_bins": 32, "early_stopping": False}
 _PILOT_SHARE, _FEWEST_TREES = 0.1, 10
 
 
@@ -37,6 +38,11 @@ def member_names(methods: str | Sequence[str]) -> list[str]:
 
 def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
     return {name: make_method(name) for name in member_names(methods)} or _default_members(data)
+
+
+def fit_pilot(task: Task) -> Scorer:
+    """The quick booster that judges derived columns."""
+    return make_method("rareboost", **_PILOT).fit_task(task).scorer
 
 
 def _default_members(data: Dataset) -> Members:

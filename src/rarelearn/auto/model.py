@@ -10,6 +10,8 @@ from rarelearn.auto.evidence import Evidence, informing
 from rarelearn.auto.explain import N_TYPICAL, contributions
 from rarelearn.auto.goals import Goal, parse_goal
 from rarelearn.auto.rules import RowCosts, Rule, Threshold
+from rarelearn.features.stage import read_texts
+from rarelearn.features.text import TextModel
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats, Ints, Matrix
 from rarelearn.runtime.errors import require
@@ -28,6 +30,8 @@ class CalibratedModel(Model):
     # Of each column, gaps left out. One stands in for a gap in a column of costs.
     medians: Floats
     goal: Goal
+    # Each adds columns after the table's own.
+    texts: tuple[TextModel, ...]
     rule: Rule
 
     @property
@@ -37,6 +41,24 @@ class CalibratedModel(Model):
     @property
     def threshold(self) -> float | None:
         return self.rule.cutoff if isinstance(self.rule, Threshold) else None
+
+    @property
+    def n_categories(self) -> Ints:
+        return np.pad(self.schema.n_categories, (0, sum(text.width for text in self.texts)))
+
+    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+        table = self.schema.select(X)
+        return read_texts(self.schema.encode(table, n_threads), table, self.texts, n_threads)
+
+    def by_source(self, values: Floats) -> Floats:
+        """From a last axis over the encoded columns to one over the table's, by adding up."""
+        n_own = len(self.schema.columns)
+        sums = values[..., :n_own].copy()
+        for at, owner in enumerate(
+            (text.column for text in self.texts for _ in range(text.width)), n_own
+        ):
+            sums[..., owner] += values[..., at]
+        return sums
 
     def probabilities(self, X: Matrix, n_threads: int) -> Floats:
         return shift(super().probabilities(X, n_threads), self.class_odds)
@@ -51,7 +73,9 @@ class CalibratedModel(Model):
         return np.log(chances[:, self.positive]) - np.log(others)
 
     def explain(self, X: Matrix, n_threads: int) -> Floats:
-        return contributions(lambda rows: self.log_odds(rows, n_threads), X, self.typical)
+        return self.by_source(
+            contributions(lambda rows: self.log_odds(rows, n_threads), X, self.typical)
+        )
 
     def with_goal(self, goal: Any) -> tuple["CalibratedModel", str]:
         """The model that serves this goal, and how it falls short of it, if it does."""
@@ -83,8 +107,10 @@ class CalibratedModel(Model):
         return decisions
 
     def check(self) -> None:
+        for text in self.texts:
+            text.check(len(self.schema.columns))
         super().check()
-        n_classes, n_columns = len(self.classes), len(self.schema.columns)
+        n_classes, n_columns = len(self.classes), len(self.n_categories)
         shaped = self.class_odds.shape == (n_classes,)
         shaped &= self.typical.shape == (N_TYPICAL, n_columns) and self.medians.shape == (
             n_columns,

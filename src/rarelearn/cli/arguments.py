@@ -61,6 +61,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="shrink or drop methods to finish in about this time",
     )
+    add(
+        "--features",
+        choices=["auto", "none"],
+        default="auto",
+        help="whether to derive columns from text, dates, codes and formulas",
+    )
     _report(parser)
     _folds(parser)
     _cluster(parser)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-from rarelearn.planning.plan import Plan
 from rarelearn.report.page import Page
 from rarelearn.report.sheets import Sheet, printable
 from rarelearn.tables.schema import Schema
@@ -11,10 +10,11 @@ _LISTED_NAMES = 12
 _KIND_TITLES = {
     "number": "Numbers",
     "category": "Categories",
+    "text": "Text",
     "boolean": "Booleans",
     "date": "Dates",
     "time": "Times",
-    "empty": "Empty",
+    "empty": "Not read",
 }
 
 
@@ -24,12 +24,12 @@ class Summary:
     # For the report only.
     sheets: list[Sheet] = field(default_factory=list)
 
-    def as_text(self, page: Page, plan: Plan, schema: Schema) -> str:
-        lines = [self.size, *_describe_kinds(schema), *map(str, plan.findings)]
+    def as_text(self, page: Page, notes: list[str], schema: Schema) -> str:
+        lines = [self.size, *_describe_kinds(schema), *notes]
         return "\n".join([*map(printable, lines), "", page.as_text()])
 
-    def as_html(self, page: Page, plan: Plan, shortfall: str) -> str:
-        lead = [*page.lead, self.size, *map(str, plan.findings), *filter(None, [shortfall])]
+    def as_html(self, page: Page, notes: list[str], shortfall: str) -> str:
+        lead = [*page.lead, self.size, *notes, *filter(None, [shortfall])]
         return replace(page, lead=lead, sheets=page.sheets + self.sheets).as_html()
 
 

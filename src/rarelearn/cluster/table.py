@@ -77,7 +77,10 @@ class ClusterTable:
 
     def bin(self, task: Task, max_bins: int, holds_out: bool) -> tuple[Features, ClusterRows]:
         features = fit_features(
-            task, max_bins, self._folds * ~self._held if holds_out else self._folds
+            task,
+            max_bins,
+            self._folds * ~self._held if holds_out else self._folds,
+            singles_out=True,
         )
         rare_side = np.bincount(self.excerpt.y, task.y) > 0
         recipe = Recipe(

@@ -34,11 +34,21 @@ class MetricSpace:
     # A category's coordinate, by code, lies between its axis's start and the next.
     starts: Ints
     coordinates: Singles
+    # Past this many deviations, a number's coordinate grows only as its logarithm.
+    knee: float = MAX_COORDINATE
 
     def transform(self, X: Matrix, n_threads: int) -> Singles:
         points = np.empty((len(X), len(self.columns)), dtype=np.float32)
         source = flat_view(X)
-        axes = self.columns, self.centre, self.scale, self.at_gap, self.starts, self.coordinates
+        axes = (
+            self.columns,
+            self.centre,
+            self.scale,
+            self.at_gap,
+            self.starts,
+            self.coordinates,
+            self.knee,
+        )
         map_blocks(
             lambda start, stop: _place(*source, *axes, start, points[start:stop]),
             len(X),
@@ -60,7 +70,7 @@ class MetricSpace:
         require(matched, "its metric space does not match its categories")
         placed = (np.abs(np.r_[self.at_gap, self.coordinates]) <= MAX_COORDINATE).all()
         require(
-            placed and np.isfinite([self.centre, self.scale]).all(),
+            placed and self.knee > 0 and np.isfinite([self.centre, self.scale]).all(),
             "its metric space is not finite",
         )
 
@@ -150,6 +160,7 @@ def _place(
     at_gap: Floats,
     starts: Ints,
     coordinates: Singles,
+    knee: float,
     first_row: int,
     points: Singles,
 ) -> None:
@@ -165,6 +176,8 @@ def _place(
                     place = coordinates[starts[axis] + int(value)] if known else 0.0
                 else:
                     place = (value - middle) * factor
+                    if abs(place) > knee:
+                        place = np.copysign(knee + np.log1p(abs(place) - knee), place)
                     place = (
                         gap if np.isnan(place) else min(max(place, -MAX_COORDINATE), MAX_COORDINATE)
                     )

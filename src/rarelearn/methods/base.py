@@ -55,7 +55,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             check_is_fitted(self, "model_")
         table, n_threads = as_table(X), thread_count(self.n_jobs)
         self._check_columns(table.native, self.model_.schema)
-        return self.model_.schema.encode(table, n_threads), n_threads
+        return self.model_.encode(table, n_threads), n_threads
 
     def _on_cluster(self, X: Any, method: Callable[[Model, Any], Array], empty: Array) -> Any:
         header = import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns)

@@ -1,5 +1,6 @@
 """Smooth members of the blend: logistic regression on ramps, and on Gaussian bumps."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from rarelearn.geometry.distances import gaussian, map_distances
 from rarelearn.geometry.space import MAX_CATEGORY_AXES, MetricSpace, fit_space
 from rarelearn.methods.base import Method
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
-from rarelearn.runtime.arrays import Bools, Floats, Singles
+from rarelearn.runtime.arrays import Bools, Floats, Matrix, Singles
 from rarelearn.runtime.errors import check_integer, check_number, require
 from rarelearn.task import Fit, Task
 from rarelearn.trees.categories import category_rates, folds_of, slots_of
@@ -20,6 +21,8 @@ _MAX_AXES = 5000
 _MAX_RAMPS = 400
 # Past this many standard deviations, a curve stays level.
 _REACH = 8.0
+# A wild value lies this many spans outside the middle 70%. Any value past the knee is damped.
+_FENCE, _KNEE = 3.0, 2.0
 
 
 class AdditiveClassifier(Method):
@@ -143,13 +146,31 @@ def _place_rows(task: Task) -> _Rows:
         for column in np.flatnonzero(task.n_categories > MAX_CATEGORY_AXES).tolist()
     }
     lines = {column: table[0, 1:] for column, table in rates.items()}
-    space = fit_space(task.X, task.n_categories, task.n_threads, lines)
     X = task.X[rows]
+    space = _withstanding(fit_space(task.X, task.n_categories, task.n_threads, lines), X)
     points = space.transform(X, task.n_threads)
     for column, table in rates.items():
         slots = slots_of(X[:, column])
         points[:, (space.columns == column).argmax()] = table[folds[rows], slots] * (slots > 0)
     return _Rows(space, points, task.y[rows], weight)
+
+
+def _withstanding(space: MetricSpace, X: Matrix) -> MetricSpace:
+    """Centred and scaled without the wildest values, which would flatten all the others."""
+    axes = np.flatnonzero((space.scale > 0) & (np.diff(space.starts) == 0))
+    values = np.sort(X[:: 1 + len(X) // 2000, space.columns[axes]].T.astype(np.float64), axis=1)
+    counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    low, high = np.take_along_axis(values, (counts * np.array([0.15, 0.85])).astype(int), axis=1).T[
+        ..., None
+    ]
+    is_tame = (values >= low - _FENCE * (high - low)) & (values <= high + _FENCE * (high - low))
+    sizes = is_tame.sum(axis=1).clip(1)
+    means = np.where(is_tame, values, 0).sum(axis=1) / sizes
+    spreads = np.sqrt((np.where(is_tame, values - means[:, None], 0) ** 2).sum(axis=1) / sizes)
+    is_wild = (high > low)[:, 0] & (sizes < counts[:, 0]) & (spreads > 0)
+    centre, scale = space.centre.copy(), space.scale.copy()
+    centre[axes[is_wild]], scale[axes[is_wild]] = means[is_wild], 1 / spreads[is_wild]
+    return replace(space, centre=centre, scale=scale, knee=_KNEE)
 
 
 def _ramps(rows: _Rows, n_knots: int) -> tuple[Any, Singles, Singles]:

@@ -39,6 +39,14 @@ class Model:
     scorers: tuple[Scorer, ...]
     is_rare: Bools
 
+    @property
+    def n_categories(self) -> Ints:
+        """Per column of what `encode` gives."""
+        return self.schema.n_categories
+
+    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+        return self.schema.encode(X, n_threads)
+
     def orient(self, scores: Sequence[Floats]) -> Floats:
         """Scorers speak of their task's rare side; turn that into each class's own log-odds."""
         logits = np.empty((len(scores[0]), len(scores)))
@@ -64,10 +72,10 @@ class Model:
 
     def predict_proba(self, table: Any) -> Floats:
         """From a table that is not yet encoded, on one thread, as a worker does it."""
-        return self.probabilities(self.schema.encode(table), 1)
+        return self.probabilities(self.encode(table), 1)
 
     def predict(self, table: Any) -> Array:
-        return self.labels(self.schema.encode(table), 1)
+        return self.labels(self.encode(table), 1)
 
     def wrongness(self, X: Matrix, y: Ints) -> Floats:
         return 1 - self.probabilities(X, 1)[np.arange(len(y)), y]
@@ -88,4 +96,4 @@ class Model:
         matched = len(self.scorers) == n_tasks and self.is_rare.shape == (n_tasks,)
         require(matched, "its scorers do not match its classes")
         for scorer in self.scorers:
-            scorer.check(self.schema.n_categories)
+            scorer.check(self.n_categories)

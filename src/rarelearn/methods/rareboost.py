@@ -125,7 +125,7 @@ class RareBoostClassifier(Method):
         task = task.with_unit_weights()
         folds, waiting = self._assign_folds(task)
         census = Census.of(task)
-        features = fit_features(task, self._n_bins(census), folds)
+        features = fit_features(task, self._n_bins(census), folds, singles_out=True)
         shards = make_shards(
             features.binning, task.X, task.y, folds, task.weight, task.n_threads, waiting=waiting
         )

@@ -39,6 +39,10 @@ class Controls:
     has_folds: bool = False
     # What makes it matter which of two even classes is the positive one, if anything does.
     needs_positive: str = ""
+    # Whether free text will be read, and so is not an id.
+    reads_text: bool = True
+    # A transformer gives back every row.
+    keeps_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,12 @@ class Planned:
 
 def make_plan(training: Training, controls: Controls) -> Planned:
     planner = _Planner(training, controls)
-    planner.drop_stray_labels()
+    if not controls.keeps_rows:
+        planner.drop_stray_labels()
     planner.leave_out_ids()
-    if controls.precautions:
+    if controls.precautions and controls.keeps_rows:
+        planner.note_copies()
+    elif controls.precautions:
         filling = planner.rows[find_filling(planner.sample)]
         planner.drop_copies()
         planner.drop_synthetic()
@@ -101,7 +108,7 @@ class _Planner:
         self._keep(kept)
 
     def leave_out_ids(self) -> None:
-        self.ids = find_ids(self.sample, self.everything)
+        self.ids = find_ids(self.sample, self.everything, self.controls.reads_text)
         self.findings += [finding for at, finding in self.ids.items() if self._leave_out(at)]
 
     def drop_copies(self) -> None:
@@ -114,7 +121,11 @@ class _Planner:
             action = f"Dropped {copies.is_extra.sum():,} copied rows. {_TO_KEEP}"
             self._note("copies", "", evidence, action)
             self._keep(~copies.is_extra)
-            copies = find_copies(self.sample, self.features)
+        if copies:
+            self.note_copies()
+
+    def note_copies(self) -> None:
+        copies = find_copies(self.sample, self.features)
         self.copied = copies.columns if copies else []
 
     def drop_synthetic(self) -> None:

@@ -61,4 +61,9 @@ def read_training(
         )
     splitter = Splitter(encode_groups(given["groups"], n_rows), encode_time(given["time"], n_rows))
     data = Dataset(matrix, codes, schema.n_categories, weight, splitter, n_threads=n_threads)
-    return Training(schema, classes, data, ignored, roles.named)
+    named = roles.named
+    if splitter.time is not None and "time" not in named:  # Its values may be a column's.
+        for position in np.flatnonzero((matrix[:9] == splitter.time[:9, None]).any(axis=0)):
+            if np.array_equal(matrix[:, position], splitter.time, equal_nan=True):
+                named["time"] = schema.names[position]
+    return Training(schema, classes, data, ignored, named)

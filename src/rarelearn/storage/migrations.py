@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from rarelearn.auto.goals import parse_goal
+from rarelearn.features.derivation import Derivation
+from rarelearn.features.stage import Derived
+from rarelearn.geometry.space import MAX_COORDINATE
 from rarelearn.planning.plan import Plan
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError
@@ -22,7 +25,7 @@ def migrate(document: Any, arrays: list[Array], version: int) -> Any:
 
 
 def _from_format_1(document: Any, arrays: list[Array]) -> None:
-    """The Encoding and the training file's style become one Schema."""
+    """The Encoding and the training file's style become one Schema, and nothing is derived."""
     attributes = document["dict"]["attributes"]["dict"]
     style = attributes.pop("file_style_", {"dict": {}})["dict"]
     spellings = {"number": style.get("decimal", ""), "date": style.get("dates", "")}
@@ -34,9 +37,24 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
         fields["variants"] = {"tuple": []}
         fields["blanks_placeholders"] = False
     model["schema"] = {"Schema": schema | {"unused": {"tuple": []}, "layout": {"tuple": []}}}
+    for space in _all(model["scorers"], "MetricSpace"):
+        space["knee"] = MAX_COORDINATE
+    for blend in _all(model["scorers"], "Blend"):
+        blend["derivation"] = flatten(
+            Derivation(np.arange(len(schema["columns"]["tuple"]))), arrays
+        )
     if "evidence" in model:
+        model["texts"], attributes["features_"] = {"tuple": []}, flatten(Derived(), arrays)
         attributes["plan_"] = flatten(Plan(), arrays)
         _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], arrays)
+
+
+def _all(node: Any, part: str) -> list[Any]:
+    """The fields of each such part."""
+    if isinstance(node, dict) and part in node:
+        return [node[part]]
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    return [found for child in children for found in _all(child, part)]
 
 
 def _hold_goal(model: Any, goal: Any, arrays: list[Array]) -> None:

@@ -114,6 +114,7 @@ def _check(saved: SavedModel) -> None:
             "its importances do not match",
         )
         require(type(attributes.get("plan_")).__name__ == "Plan", "it holds no plan")
+        require(type(attributes.get("features_")).__name__ == "Derived", "it lists no features")
     columns = saved.file_columns
     named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
     require(named, "its file's columns have no names")

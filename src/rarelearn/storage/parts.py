@@ -24,6 +24,14 @@ _SCORERS = {
 }
 _PARTS = _SCORERS | {
     "Binning": "trees.binning",
+    "CalendarPart": "features.calendar",
+    "Count": "features.keys",
+    "Derivation": "features.derivation",
+    "Derived": "features.stage",
+    "Formula": "features.formulas",
+    "Key": "features.keys",
+    "Levels": "features.keys",
+    "TextModel": "features.text",
     "CalibratedModel": "auto.model",
     "ColumnSchema": "tables.schema",
     "Schema": "tables.schema",
@@ -44,7 +52,7 @@ _PARTS = _SCORERS | {
 # By alias, because what NumPy's NDArray is made of differs between its versions.
 _DTYPES: dict[Any, Any] = {Floats: np.float64, Singles: np.float32, Ints: np.int64}
 _DTYPES |= {Int32s: np.int32, Bytes: np.uint8, Bools: np.bool_}
-_MAX_DEPTH = 16
+_MAX_DEPTH = 24
 
 
 @cache

@@ -9,8 +9,9 @@ from rarelearn.runtime.arrays import Array, Bools, Floats
 from rarelearn.runtime.errors import InputError
 from rarelearn.tables.spelling.words import number_distinct
 
-# A "time" is a time of day or a duration. An "empty" column had no value to judge by.
-Kind = Literal["number", "boolean", "date", "time", "category", "empty"]
+# A "time" is a time of day or a duration. An "empty" column had no value to judge by. Free
+# "text" is a category that a model reads by its words instead.
+Kind = Literal["number", "boolean", "date", "time", "category", "text", "empty"]
 # A Narwhals series, or a one-dimensional array.
 Column = Any
 

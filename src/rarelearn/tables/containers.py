@@ -79,8 +79,12 @@ class Table:
     def position(self, name: str, parameter: str) -> int:
         return column_positions(name, self.names, parameter).pop()
 
+    def cells(self, at: int) -> Column:
+        return self.data[:, at]
+
     def column(self, at: int) -> Any:
-        return self.data[:, at].to_native() if self.is_frame else self.data[:, at]
+        """Of the user's own type."""
+        return nw.to_native(self.cells(at), pass_through=True)
 
     def select(self, columns: list[int]) -> "Table":
         return Table(nw.to_native(self.data[:, columns], pass_through=True), self.source)

@@ -46,7 +46,7 @@ class ColumnSchema:
     blanks_placeholders: bool = True
 
     def encode(self, column: Column, source: Source) -> Floats:
-        if self.kind == "empty":
+        if self.kind in ("empty", "text"):
             return np.full(len(column), np.nan)
         if self.kind == "category":
             return self.look_up(*factorize(column, self.name))
@@ -167,7 +167,7 @@ class Schema:
     def all_numbers(self) -> bool:
         return all(column.kind in ("number", "boolean") for column in self.columns)
 
-    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+    def select(self, X: Any) -> Table:
         """Columns are matched by position; the caller has checked or selected their names."""
         table = as_table(X)
         if table.shape[1] > len(self.columns) and self.unused:
@@ -175,6 +175,10 @@ class Schema:
             table = table.select(self.used_among(self.inputs if is_whole else table.names))
         if table.shape[1] != len(self.columns):
             raise InputError(f"X has {table.shape[1]} columns; the model has {len(self.columns)}.")
+        return table
+
+    def encode(self, X: Any, n_threads: int = 1) -> Matrix:
+        table = self.select(X)
         matrix = table.numbers() if self.all_numbers else None
         if matrix is None:
             matrix = filled = np.empty(table.shape, order="F")

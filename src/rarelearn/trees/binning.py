@@ -14,6 +14,8 @@ from rarelearn.trees.categories import N_FOLDS, category_rates, is_well_known, s
 MAX_BINS = 255
 # Edges are placed on this many rows of each class, so the rare class gets half of them.
 _EDGE_ROWS_PER_CLASS = 4096
+# A category is frequent with this many of those rows, and this share of them.
+_FREQUENT_ROWS, _FREQUENT_SHARE, _MOST_FREQUENT = 50, 0.015, 40
 _COLUMNS_PER_JOB = 16
 _BLOCK_CELLS = 1 << 19
 _NO_FOLDS = np.zeros(0, dtype=np.uint8)
@@ -87,9 +89,16 @@ class Features:
 
 
 def fit_features(
-    task: Task, max_bins: int, folds: Bytes, per_class: int = _EDGE_ROWS_PER_CLASS
+    task: Task,
+    max_bins: int,
+    folds: Bytes,
+    per_class: int = _EDGE_ROWS_PER_CLASS,
+    singles_out: bool = False,
 ) -> Features:
-    """Place up to `max_bins` bins per column. Rows of fold 0 take no part."""
+    """Place up to `max_bins` bins per column. Rows of fold 0 take no part.
+
+    With `singles_out`, a column of many categories gets a second feature, for the frequent ones.
+    """
     sample = _edge_rows(task, folds, per_class)
     n_columns = task.X.shape[1]
     edges = np.full((n_columns, 1 << (max_bins - 1).bit_length()), np.inf)
@@ -123,7 +132,39 @@ def fit_features(
     isolates = [2 < n < max_bins and is_well_known(n, n_rare) for n in task.n_categories[kept]]
     binning = _assemble(kept, edges[kept], [tables[column] for column in kept])
     is_flag = (n_bins == 3) & (~gaps.any(axis=0) | (task.n_categories > 0))
-    return Features(binning, n_bins[kept], np.array(isolates), is_flag[kept])
+    features = Features(binning, n_bins[kept], np.array(isolates), is_flag[kept])
+    lumped = np.setdiff1d(np.flatnonzero(task.n_categories > 2), kept[features.isolates])
+    for column in lumped.tolist() if singles_out else ():
+        features = _with_frequent(
+            features, column, sampled[:, column], task.n_categories[column], max_bins
+        )
+    return features
+
+
+def _with_frequent(
+    features: Features, column: int, codes: Array, n_categories: int, max_bins: int
+) -> Features:
+    """A bin for each frequent category. Two of one rare rate may differ in what else matters."""
+    counts = np.bincount(slots_of(codes), minlength=n_categories + 1)
+    frequent = np.argsort(-counts, kind="stable")[: min(max_bins - 1, _MOST_FREQUENT)]
+    frequent = frequent[counts[frequent] >= max(_FREQUENT_ROWS, _FREQUENT_SHARE * len(codes))]
+    if len(frequent) < 3:
+        return features
+    table = np.ones((N_FOLDS + 1, n_categories + 1), dtype=np.uint8)
+    table[:, frequent] = 2 + np.arange(len(frequent))
+    old = features.binning
+    binning = Binning(
+        np.append(old.columns, np.int32(column)),
+        np.vstack([old.edges, np.full(old.edges.shape[1], np.inf)]),
+        np.append(old.starts, old.starts[-1] + table.shape[1]),
+        np.hstack([old.category_bins, table]),
+    )
+    known = (
+        (features.n_bins, len(frequent) + 2),
+        (features.isolates, True),
+        (features.is_flag, False),
+    )
+    return Features(binning, *(np.append(*pair) for pair in known))
 
 
 def _assemble(columns: Array, edges: Floats, tables: list[Bytes]) -> Binning:

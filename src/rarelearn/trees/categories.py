@@ -36,14 +36,19 @@ def is_well_known(n_categories: int, n_rare: int) -> bool:
 
 
 def category_rates(
-    codes: Array, n_categories: int, y: Array, weight: Floats, folds: Bytes
+    codes: Array,
+    n_categories: int,
+    y: Array,
+    weight: Floats,
+    folds: Bytes,
+    always_apart: bool = False,
 ) -> Floats:
     """Log of rare rows found over rare rows expected, by fold and slot."""
     totals = np.zeros((N_FOLDS + 1, n_categories + 1, 2))
     _tally(slots_of(codes), y.view(np.uint8), weight, folds, totals)
     totals[0] = 0
     others = totals.sum(axis=0) - totals
-    if is_well_known(n_categories, int(np.count_nonzero(y))):
+    if not always_apart and is_well_known(n_categories, int(np.count_nonzero(y))):
         others[1:] = others[0]
     rare, rows = others[..., 1], others.sum(axis=2)
     prevalence = rare.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True).clip(1e-300)

@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
         table.cells,
         frame=table.cells.frame[:, [name != table.y.name for name in table.cells.frame.columns]],
     )
-    matrix = model.schema.encode(conform(features, model.schema), n_threads)
+    matrix = model.encode(conform(features, model.schema), n_threads)
     importances = saved.attributes.get("feature_importances_")
     result = judge_own(model, *model.predict_both(matrix, n_threads), truth, importances)
     if arguments.report:

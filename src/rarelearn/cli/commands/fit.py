@@ -28,11 +28,12 @@ def run(arguments: Namespace) -> None:
     with progress_bar():
         summary = (_fit_on_cluster if wants_cluster(arguments) else _fit)(model, arguments, files)
     page = evaluate(model).page()
-    html = summary.as_html(page, model.plan_, model.goal_shortfall_) if arguments.report else ""
+    notes = [*map(str, model.plan_.findings), *model.features_.sentences]
+    html = summary.as_html(page, notes, model.goal_shortfall_) if arguments.report else ""
     save(model, arguments.model)
     write_text(html, arguments.report)
     print(
-        summary.as_text(page, model.plan_, model.model_.schema),
+        summary.as_text(page, notes, model.model_.schema),
         f"Saved {arguments.model}.",
         sep="\n\n",
     )
@@ -48,6 +49,7 @@ def _build(arguments: Namespace) -> RareClassifier:
         gap=arguments.gap,
         time_budget=arguments.time_budget,
         precautions=not arguments.plain_folds,
+        features=None if arguments.features == "none" else "auto",
         random_state=arguments.seed,
         n_jobs=arguments.jobs,
     )

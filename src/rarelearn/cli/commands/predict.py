@@ -46,7 +46,7 @@ class Scoring:
 
     def _score(self, cells: Cells) -> pl.DataFrame:
         model, features = self.model, conform(cells, self.model.schema)
-        matrix = model.schema.encode(features, self.n_threads)
+        matrix = model.encode(features, self.n_threads)
         chances, chosen = model.predict_both(matrix, self.n_threads)
         columns: dict[str, Any] = {"prediction": pl.Series(model.classes.tolist())[chosen]}
         if len(model.classes) == 2:

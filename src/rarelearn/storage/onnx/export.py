@@ -11,9 +11,11 @@ from rarelearn.auto.rules import Payoff, Rule, Threshold
 from rarelearn.methods.model import Model
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
 from rarelearn.runtime.errors import InputError, require
+from rarelearn.storage.onnx.derived import derived_matrix
 from rarelearn.storage.onnx.graph import Graph
 from rarelearn.storage.onnx.inputs import encoded_matrix
 from rarelearn.storage.onnx.smooth import additive_score, gaussian_score
+from rarelearn.storage.onnx.text import text_columns
 from rarelearn.storage.onnx.trees import ensemble_score, forest_score
 from rarelearn.task import Scorer
 from rarelearn.trees.ensemble import TreeEnsemble
@@ -37,6 +39,11 @@ def to_onnx(model: Any) -> Any:
     require(len(set(names)) == len(names), "Two columns would share an input's name. Rename one.")
     graph = Graph(names)
     X = encoded_matrix(graph, fitted.schema, names)
+    if isinstance(fitted, CalibratedModel) and fitted.texts:
+        inputs = [names[at] for at in fitted.schema.used_among(fitted.schema.inputs)]
+        X = graph.join(
+            [X, *(text_columns(graph, inputs[text.column], text) for text in fitted.texts)]
+        )
     probabilities = _probabilities(graph, X, fitted)
     if isinstance(fitted, CalibratedModel):
         choice = _decide(graph, X, probabilities, fitted.rule, len(fitted.classes))
@@ -53,6 +60,7 @@ def to_onnx(model: Any) -> Any:
 
 
 def _blend_score(graph: Graph, X: str, blend: Blend) -> str:
+    X = derived_matrix(graph, X, blend.derivation)
     mix, scores = blend.mix, graph.join([_score(graph, X, member) for member in blend.members])
     ramps = graph.clip(graph.dot(scores, mix.weights, mix.intercept), mix.knots[:-1], mix.knots[1:])
     return graph.dot(ramps, mix.slopes, mix.offset)

@@ -7,7 +7,7 @@ import numpy as np
 from rarelearn.runtime.errors import import_extra
 
 onnx: Any = import_extra("onnx", "onnx", "Exporting to ONNX")
-ML = "ai.onnx.ml"
+ML, RUNTIME = "ai.onnx.ml", "com.microsoft"
 _OPSETS, _IR_VERSION = {"": 18, ML: 4}, 9
 # Numbers become Python objects this many at a time, which stay in cache.
 _CHUNK = 8192
@@ -39,6 +39,8 @@ class Graph:
         arrays = {key: value for key, value in attributes.items() if isinstance(value, np.ndarray)}
         others = {key: value for key, value in attributes.items() if key not in arrays}
         self._graph.node.append(onnx.helper.make_node(kind, names, [output], **others))
+        if others.get("domain") == RUNTIME and len(self._model.opset_import) == len(_OPSETS):
+            self._model.opset_import.append(onnx.helper.make_opsetid(RUNTIME, 1))
         for key, array in arrays.items():  # The helper would test the type of every element.
             field = {"f": "floats", "O": "strings"}.get(array.dtype.kind, "ints")
             attribute = self._graph.node[-1].attribute.add(name=key, type=field.upper())
@@ -63,6 +65,23 @@ class Graph:
     def dot(self, matrix: str, weights: Any, intercept: float = 0.0) -> str:
         """One column."""
         return self.op("Add", self.op("MatMul", matrix, weights[:, None]), float(intercept))
+
+    def position(self, value: str, keys: Any) -> str:
+        """Among the keys, which are numbers; or -1."""
+        tables = {
+            "keys_tensor": keys,
+            "values_tensor": np.arange(len(keys)),
+            "default_tensor": [-1],
+        }
+        return self.op(
+            "LabelEncoder",
+            value,
+            domain=ML,
+            **{name: tensor(table) for name, table in tables.items()},
+        )
+
+    def gap_if_negative(self, codes: str) -> str:
+        return self.op("Where", self.op("Less", codes, 0), np.nan, self.cast(codes, np.float64))
 
     def row_sums(self, matrix: str) -> str:
         return self.op("ReduceSum", matrix, np.array([1]))

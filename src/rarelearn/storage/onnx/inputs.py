@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from rarelearn.runtime.errors import InputError
-from rarelearn.storage.onnx.graph import ML, Graph, tensor
+from rarelearn.runtime.errors import InputError, require
+from rarelearn.storage.onnx.graph import ML, Graph
 from rarelearn.tables.schema import ColumnSchema, Schema
 from rarelearn.tables.spelling.dates import FIRST_REAL, LAST_REAL, SERVER_FIRST
 
 MATRIX_INPUT = "X"
+_HOLDS_TEXT = (
+    "holds text, and ONNX has no matrix of mixed types. Fit on a pandas or polars frame to get one "
+    "input per column."
+)
 
 
 def encoded_matrix(graph: Graph, schema: Schema, names: list[str]) -> str:
@@ -28,11 +32,17 @@ def _joined_inputs(graph: Graph, schema: Schema, names: list[str]) -> str:
     if schema.from_frame:
         by_name, columns = {c.name: c for c in (*schema.columns, *schema.unused)}, []
         for at, column in enumerate(map(by_name.__getitem__, schema.inputs)):
-            is_text = column.kind == "category"
-            value = graph.input(names[at], object if is_text else np.float64, 1)
+            value = graph.input(
+                names[at], object if column.kind in ("category", "text") else np.float64, 1
+            )
             if column not in schema.unused:
-                columns.append(_code_of_text(graph, value, column) if is_text else value)
+                columns.append(
+                    value
+                    if column.kind not in ("category", "text")
+                    else _code_of_text(graph, value, column)
+                )
         return graph.join(columns)
+    require(all(column.kind != "text" for column in schema.columns), f"The array {_HOLDS_TEXT}")
     matrix = graph.input(MATRIX_INPUT, np.float64, len(schema.inputs))
     matrix = graph.columns(matrix, used) if schema.unused else matrix
     if not schema.n_categories.any():
@@ -58,21 +68,12 @@ def _code_of_text(graph: Graph, value: str, column: ColumnSchema) -> str:
         values_int64s=known,
         default_int64=-1,
     )
-    return _gap_if_unknown(graph, found)
+    return graph.gap_if_negative(found)
 
 
 def _code_of_number(graph: Graph, value: str, column: ColumnSchema) -> str:
     try:
         keys = np.array(column.categories or [np.inf], dtype=np.float64)
     except ValueError as error:
-        raise InputError(
-            f"Column {column.name} of the array holds text, and ONNX has no matrix of mixed types. "
-            "Fit on a pandas or polars frame to get one input per column."
-        ) from error
-    tables = {"keys_tensor": keys, "values_tensor": np.arange(len(keys)), "default_tensor": [-1]}
-    attributes = {name: tensor(table) for name, table in tables.items()}
-    return _gap_if_unknown(graph, graph.op("LabelEncoder", value, domain=ML, **attributes))
-
-
-def _gap_if_unknown(graph: Graph, codes: str) -> str:
-    return graph.op("Where", graph.op("Less", codes, 0), np.nan, graph.cast(codes, np.float64))
+        raise InputError(f"Column {column.name} of the array {_HOLDS_TEXT}") from error
+    return graph.gap_if_negative(graph.position(value, keys))

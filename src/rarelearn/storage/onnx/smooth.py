@@ -27,6 +27,9 @@ def _points(graph: Graph, X: str, space: MetricSpace) -> str:
     values = graph.columns(X, space.columns)
     is_gap = graph.op("IsNaN", values)
     scaled = graph.op("Mul", graph.op("Sub", values, space.centre), space.scale)
+    within = graph.clip(scaled, -space.knee, space.knee)
+    beyond = graph.op("Log", graph.op("Add", graph.op("Abs", graph.op("Sub", scaled, within)), 1.0))
+    scaled = graph.op("Add", within, graph.op("Mul", graph.op("Sign", scaled), beyond))
     points = graph.clip(scaled, -MAX_COORDINATE, MAX_COORDINATE)
     is_category = np.diff(space.starts) > 0
     if is_category.any():

@@ -76,11 +76,11 @@ def conform(cells: Cells, schema: Schema) -> Table:
             f"{cells.path} has {len(names)}. Give exactly those columns, in order.",
         )
         return cells.table(names)
-    if cells.omits_gaps:
-        keys = set(map(name_key, names))
-        absent = [name for name in schema.names if name_key(name) not in keys]
-        if len(absent) < len(schema.names):
-            gaps = [pl.Series(name).clear(cells.frame.height) for name in absent]
-            cells = replace(cells, frame=cells.frame.hstack(gaps))
+    keys = set(map(name_key, names))
+    optional = (c.name for c in schema.columns if cells.omits_gaps or c.kind == "empty")
+    absent = [name for name in optional if name_key(name) not in keys]
+    if 0 < len(absent) < len(schema.names):
+        gaps = [pl.Series(name).clear(cells.frame.height) for name in absent]
+        cells = replace(cells, frame=cells.frame.hstack(gaps))
     found = map(cells.frame.get_column, cells.match(schema.names))
     return Table(pl.DataFrame(dict(zip(schema.names, found, strict=True))), cells)

@@ -1,0 +1,66 @@
+"""From a table's own columns to the ones that the members learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarelearn.features.calendar import CalendarPart
+from rarelearn.features.formulas import Formula
+from rarelearn.features.keys import Count, Key
+from rarelearn.runtime.arrays import Ints, Matrix
+from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import thread_map
+
+# Each makes one column, knows its `sources` and `n_categories`, and can `describe` itself.
+Part = CalendarPart | Formula | Key | Count
+
+_THREADED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """The columns `kept`, then one for each part."""
+
+    kept: Ints
+    parts: tuple[Part, ...] = ()
+
+    def transform(self, X: Matrix, n_threads: int, is_training: bool = False) -> Matrix:
+        if not self.parts:
+            return X if len(self.kept) == X.shape[1] else X[:, self.kept]
+        wide = np.empty((len(X), len(self.kept) + len(self.parts)), order="F")
+        wide[:, : len(self.kept)] = X if len(self.kept) == X.shape[1] else X[:, self.kept]
+
+        def fill(at: int) -> None:
+            part = self.parts[at]
+            # A new row is not among those that were counted, so a training row discounts itself.
+            wide[:, len(self.kept) + at] = part.values(X) - (
+                is_training and isinstance(part, Count)
+            )
+
+        thread_map(fill, range(len(self.parts)), n_threads if len(X) > _THREADED_ROWS else 1)
+        return wide
+
+    def names(self, of_sources: list[str]) -> list[str]:
+        return [
+            *(of_sources[at] for at in self.kept),
+            *(part.describe(of_sources) for part in self.parts),
+        ]
+
+    def n_categories(self, of_sources: Ints) -> Ints:
+        return np.array(
+            [*of_sources[self.kept], *(part.n_categories for part in self.parts)], dtype=np.int64
+        )
+
+    def check(self, n_categories: Ints) -> None:
+        used = np.array([*self.kept.ravel(), *(at for part in self.parts for at in part.sources)])
+        inside = used.size and used.min() >= 0 and used.max() < len(n_categories)
+        in_order = self.kept.ndim == 1 and (np.diff(self.kept) > 0).all()
+        require(inside and in_order, "it derives from a column that is not there")
+        for part in self.parts:
+            if isinstance(part, Key | Count):
+                (part if isinstance(part, Key) else part.key).check()
+        counted = (part for part in self.parts if isinstance(part, Count))
+        require(
+            all(part.counts.shape == part.key.cells.shape for part in counted),
+            "its counts are misshapen",
+        )

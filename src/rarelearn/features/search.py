@@ -1,0 +1,255 @@
+"""Candidates are ranked on the pilot's errors. The best stay if the pilot then gains by them."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rarelearn.features.calendar import PERIODS, CalendarPart
+from rarelearn.features.derivation import Derivation, Part
+from rarelearn.features.formulas import ALONE, OPERATORS, Formula, best_intervals
+from rarelearn.features.keys import MAX_LEVELS, Count, Key, Levels, shared_errors
+from rarelearn.features.pilot import Pilot
+from rarelearn.planning.sample import are_whole, distinct
+from rarelearn.runtime.arrays import Floats, Ints
+from rarelearn.task import Scorer, Task
+
+# With fewer rare rows, or less loss left, no candidate could stand out from chance.
+_FEWEST_RARE, _LEAST_LOSS = 25, 25.0
+# The pilot must gain this many standard errors.
+_LEAST_GAIN = 1.0
+_MOST_PER_PASS, _MOST_PASSES = 8, 3
+# Caps that keep the search of a wide table short: the columns in pairs, crosses and triples.
+_PAIRED, _CROSSED, _TRIPLED, _FAMILY, _DATES = 64, 24, 12, 8, 8
+_SEARCHED_ROWS, _RESCORED = 1500, 60
+_RANGES, _MANY_LEVELS = 8, 30
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What each column of a task is."""
+
+    usable: list[int]
+    # Groups of columns that stay only if the pilot gains by them.
+    optional: list[list[int]]
+    numbers: list[int]
+    dates: list[int]
+
+
+def derive(task: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Derivation:
+    """`fit` is a quick booster's."""
+    plain = Derivation(np.array(columns.usable, dtype=np.int64))
+    n_crossable = len(columns.numbers) + np.count_nonzero(task.n_categories[columns.usable])
+    if task.n_rare < _FEWEST_RARE or not (n_crossable or columns.dates or any(columns.optional)):
+        return plain
+    pilot = Pilot(task, fit)
+    if pilot.y.sum() < _FEWEST_RARE / 2:
+        return plain
+    search = _Search(task, columns, pilot, plain)
+    search.try_parts(search.calendar())
+    for group in filter(None, columns.optional):
+        kept = np.union1d(search.derivation.kept, group)
+        search.try_derivation(replace(search.derivation, kept=kept))
+    search.try_parts(search.codes())
+    search.try_parts(search.counts())
+    search.try_parts(search.family())
+    for propose in (search.crosses, search.formulas):
+        for _ in range(_MOST_PASSES):
+            if search.errors.losses.sum() < _LEAST_LOSS or not search.try_parts(propose()):
+                break
+    return search.derivation
+
+
+class _Search:
+    def __init__(self, task: Task, columns: Columns, pilot: Pilot, plain: Derivation) -> None:
+        self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng(21)
+        self.derivation, self.errors = plain, pilot.errors(plain)
+        self.numbers = self._strongest(columns.numbers, _PAIRED)
+        self.categories = [
+            at for at in columns.usable if 2 < task.n_categories[at] < MAX_LEVELS - 2
+        ]
+        self.levels = {at: self._levels(at) for at in (*self.categories, *self.numbers)}
+
+    def try_parts(self, parts: Sequence[Part]) -> bool:
+        return bool(parts) and self.try_derivation(
+            replace(self.derivation, parts=(*self.derivation.parts, *parts))
+        )
+
+    def try_derivation(self, derivation: Derivation) -> bool:
+        errors = self.pilot.errors(derivation)
+        if is_better := errors.gain_over(self.errors) > _LEAST_GAIN:
+            self.derivation, self.errors = derivation, errors
+        return is_better
+
+    def calendar(self) -> list[Part]:
+        dates = self.columns.dates[:_DATES]
+        parts: list[Part] = [CalendarPart(at, period) for at in dates for period in PERIODS]
+        return self._splitting(
+            [*parts, *(Formula(*pair, "-") for pair in itertools.combinations(dates, 2))]
+        )
+
+    def codes(self) -> list[Part]:
+        """Whole numbers whose rows err together by value, though trees could cut them by size."""
+        chosen = self._erring(
+            [(at,) for at in self.numbers if self.levels[at].reading == "code"], 2 * _MOST_PER_PASS
+        )
+        return [self._counted(cross).key for cross in chosen]
+
+    def counts(self) -> list[Part]:
+        named = (*self.categories, *self._codes)
+        return self._splitting(
+            [self._counted((at,)) for at in named[:_CROSSED] if self.levels[at].size > _MANY_LEVELS]
+        )
+
+    def family(self) -> list[Part]:
+        """Where pairs of many-valued columns err widely, each says little and all say much."""
+        named = [
+            at for at in (*self._codes, *self.categories) if self.levels[at].size > _MANY_LEVELS
+        ][:_FAMILY]
+        pairs: list[tuple[int, ...]] = list(itertools.combinations(named, 2))
+        if len(self._erring(pairs, len(pairs))) < max(3, len(pairs) / 4):
+            return []
+        counts = [self._counted(cross) for cross in (*pairs, *((at,) for at in named))]
+        parts: list[Part] = [*(count.key for count in counts[: len(pairs)]), *counts]
+        counted = {part.sources for part in self.derivation.parts if isinstance(part, Count)}
+        return [part for part in parts if part.sources not in counted]
+
+    def crosses(self) -> list[Part]:
+        """Of categories, codes and coarse numbers; not of amounts alone, which trees cut well."""
+        for at in set(self.numbers) - set(self._codes):
+            if self.levels[at].reading == "code" and self.levels[at].size > _MANY_LEVELS:
+                self.levels[at] = self._ranges(at)
+        usable = [
+            at for at in (*self._codes, *self.categories, *self.numbers) if self.levels[at].size > 4
+        ]
+        ranked = sorted(dict.fromkeys(usable), key=lambda at: self.levels[at].reading == "range")
+        candidates = [
+            *itertools.combinations(ranked[:_CROSSED], 2),
+            *itertools.combinations(ranked[:_TRIPLED], 3),
+        ]
+        taken = {part.sources for part in self.derivation.parts if isinstance(part, Key)}
+        fresh = [
+            one
+            for one in candidates
+            if one not in taken and self.levels[one[-2]].reading != "range"
+        ]
+        return [self._counted(cross).key for cross in self._erring(fresh, _MOST_PER_PASS)]
+
+    def formulas(self) -> list[Part]:
+        numbers = [at for at in self.numbers if at not in self._codes and self.levels[at].size > 6]
+        pairs = itertools.combinations(range(len(numbers)), 2)
+        candidates = np.array(
+            [(*pair, step) for pair in pairs for step in range(len(OPERATORS))]
+        ).reshape(-1, 3)
+        chosen = self._best_splits(self.pilot.X[:, numbers].T, candidates.astype(np.int64))
+        parts = [
+            Formula(numbers[left], numbers[right], OPERATORS[step])
+            for left, right, step in candidates[chosen]
+        ]
+        return [part for part in parts if part not in self.derivation.parts]
+
+    @property
+    def _codes(self) -> list[int]:
+        keys = (part for part in self.derivation.parts if isinstance(part, Key))
+        return [key.sources[0] for key in keys if len(key.sources) == 1]
+
+    def _levels(self, at: int) -> Levels:
+        if self.task.n_categories[at]:
+            return Levels(at, "category", np.arange(self.task.n_categories[at], dtype=np.float64))
+        seen = self.pilot.X[:, at]
+        if are_whole(seen[:50]) and are_whole(seen) and 0 < len(distinct(seen)) < 0.9 * len(seen):
+            values = distinct(self.task.X[:, at]).astype(np.float64)
+            if len(values) < MAX_LEVELS - 2:
+                return Levels(at, "code", values)
+        return self._ranges(at)
+
+    def _ranges(self, at: int) -> Levels:
+        values = np.sort(np.nan_to_num(self.pilot.X[:2000, at].astype(np.float64)))
+        return Levels(at, "range", distinct(values[np.arange(1, _RANGES) * len(values) // _RANGES]))
+
+    def _counted(self, cross: tuple[int, ...]) -> Count:
+        return Key.fit([self.levels[at] for at in cross], self.task.X)
+
+    def _strongest(self, numbers: list[int], limit: int) -> list[int]:
+        """By how well each splits the labels alone, the best first."""
+        balanced = np.where(self.pilot.y, 1 / self.pilot.y.mean(), -1 / (1 - self.pilot.y.mean()))
+        rows = self.rng.permutation(len(balanced))[:_SEARCHED_ROWS]
+        found = _intervals(
+            self.pilot.X[rows][:, numbers].T,
+            _alone(len(numbers)),
+            balanced[rows],
+            balanced[rows] ** 2,
+        )
+        return [numbers[at] for at in np.argsort(-found[:, 0], kind="stable")[:limit]]
+
+    def _splitting(self, parts: list[Part]) -> list[Part]:
+        values = np.array([part.values(self.pilot.X) for part in parts]).reshape(
+            len(parts), len(self.pilot.X)
+        )
+        return [parts[at] for at in self._best_splits(values, _alone(len(parts)))]
+
+    def _best_splits(self, columns: Floats, candidates: Ints) -> list[int]:
+        """Greedily: what one candidate explains leaves the errors before the next is chosen."""
+        if not len(candidates):
+            return []
+        rows, gradients, variances = self.errors.telling_rows(_SEARCHED_ROWS, self.rng)
+        columns = columns[:, rows]
+        chosen: list[int] = []
+        # What the best of so many candidates, each with its many ranges, reaches by chance.
+        bar = 2 * np.log(len(candidates)) + 10
+        left = np.argsort(
+            -_intervals(columns, candidates, gradients, variances)[:, 0], kind="stable"
+        )[:_RESCORED]
+        while len(left) and len(chosen) < _MOST_PER_PASS:
+            found = _intervals(columns, candidates[left], gradients, variances)
+            best = found[:, 0].argmax()
+            if found[best, 0] < bar:
+                break
+            a, b, step = candidates[left[best]]
+            values = (
+                columns[a] if step == ALONE else Formula(a, b, OPERATORS[step]).values(columns.T)
+            )
+            inside = (values > found[best, 1]) & (values <= found[best, 2])
+            for side in (inside, ~inside):
+                gradients[side] -= variances[side] * (
+                    gradients[side].sum() / (variances[side].sum() + 1e-12)
+                )
+            chosen.append(int(left[best]))
+            left = np.delete(left, best)
+        return chosen
+
+    def _erring(self, crosses: list[tuple[int, ...]], limit: int) -> list[tuple[int, ...]]:
+        """Those whose rows err together the most. A triple must add to its pairs."""
+        if not crosses:
+            return []
+        used = sorted({at for cross in crosses for at in cross})
+        levels = np.array([self.levels[at].of(self.pilot.X) for at in used], dtype=np.int32)
+        candidates = np.searchsorted(used, [(*cross, cross[0], cross[0])[:3] for cross in crosses])
+        found = np.empty((len(crosses), 2))
+        shared_errors(levels, candidates, self.errors.gradients, self.errors.variances, found)
+        gains = dict(zip(crosses, found[:, 0], strict=True))
+        is_clear = (found[:, 0] > (2.5 + 0.4 * np.log(len(crosses))) * found[:, 1]) & (
+            found[:, 0] > 5
+        )
+        clear = [
+            cross
+            for cross in itertools.compress(crosses, is_clear)
+            if all(
+                gains[cross] > 1.2 * gains.get(pair, 0)
+                for pair in itertools.combinations(cross, len(cross) - 1)
+            )
+        ]
+        return sorted(clear, key=lambda cross: -gains[cross])[:limit]
+
+
+def _alone(count: int) -> Ints:
+    return np.c_[np.arange(count), np.arange(count), np.full(count, ALONE)]
+
+
+def _intervals(columns: Floats, candidates: Ints, gradients: Floats, variances: Floats) -> Floats:
+    found = np.empty((len(candidates), 3))
+    best_intervals(
+        np.ascontiguousarray(columns, np.float64), candidates, gradients, variances, found
+    )
+    return found
