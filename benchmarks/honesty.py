@@ -9,7 +9,8 @@ from benchmarks.measure import print_table
 from benchmarks.tables import Tables
 from rarelearn import RareClassifier, evaluate
 
-FLOORS = {"recall>=0.9": (recall_score, 0.9), "precision>=0.5": (precision_score, 0.5)}
+FLOORS = {"recall>=0.9": (recall_score, 0.9)}
+FLOORS |= {f"precision>={floor}": (precision_score, floor) for floor in (0.3, 0.5)}
 
 
 def run(tables: Tables) -> None:
@@ -59,7 +60,7 @@ def flattery(n_seeds: int = 20) -> None:
 
 def floors() -> None:
     rows = []
-    for n_rows, n_seeds in ((1000, 400), (5000, 60)):
+    for n_rows, n_seeds in ((1000, 200), (5000, 60)):
         reached: dict[str, list[float]] = {goal: [] for goal in FLOORS}
         for seed in range(n_seeds):
             X, y = numeric_table(n_rows + 20_000, 8, 0.05, seed)

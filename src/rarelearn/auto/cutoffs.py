@@ -18,8 +18,8 @@ from rarelearn.validation.scores import Outcomes
 
 # A floor is met at one-sided 95% confidence.
 _RISK = 0.05
-# For precision, at 96% and 98%, as the cut-off is searched for. Set by the benchmark `floors`.
-_Z_TO_PLACE, _Z_TO_PROMISE = 1.75, 2.05
+# A precision at 98%, as its cut-off is searched for. Set by the benchmark `floors`.
+_Z = 2.05
 
 
 class UnreachableGoalWarning(UserWarning):
@@ -119,13 +119,13 @@ def _meet_precision(floor: float, outcomes: Outcomes) -> tuple[float, str]:
     of_false = ratio(squares.false_alarms, found.false_alarms)
     of_false = np.where(of_false > 0, of_false, of_false[(of_false > 0).argmax()] or of_true)
     count = ratio(flagged, of_true * (1 - precision) + of_false * precision)
-    # The best of many cut-offs may be a lucky streak. So a promise takes a stricter bound, on the
-    # lesser of what the labels show and what the probabilities expect.
+    # The best of many cut-offs may be a lucky streak. So a promise rests on the lesser of
+    # what the labels show and what the probabilities expect.
     expected = ratio((ranking.scores * (ranking.positives + ranking.negatives)).cumsum(), flagged)
     half_row = ratio(0.5, count)
-    assured = wilson((np.minimum(precision, expected) - half_row).clip(0), count, _Z_TO_PROMISE)[0]
+    assured = wilson((np.minimum(precision, expected) - half_row).clip(0), count, _Z)[0]
     if (assured >= floor).any():
-        bound = wilson((precision - half_row).clip(0), count, _Z_TO_PLACE)[0]
+        bound = wilson((precision - half_row).clip(0), count, _Z)[0]
         return float(ranking.scores[np.flatnonzero(bound >= floor)[-1]]), ""
     return float(ranking.scores[assured.argmax()]), (
         f"A precision of {floor:g} cannot be promised: the most that the held-out rows vouch for "

@@ -1,6 +1,7 @@
 """Held-out rows, scored by members and by a blend that were both fitted without them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from rarelearn.validation.scores import Outcomes
 
 # A tie matters to a cut-off if it holds this many rows of a fold, and this share of them.
 _TIE_ROWS, _TIE_SHARE = 5, 0.0025
+# A fall in average precision of this many standard errors is a trend.
+_DECLINE = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,24 @@ class Evidence:
     tied_rows: Ints
     tied_probabilities: Floats
 
+    @cached_property
+    def is_current(self) -> Bools:
+        """Where the last two of forward folds are clearly the worst, only they tell what comes."""
+        is_late = self.fold >= self.fold.max() - 1
+        if self.is_forward and not is_late.all():
+            early, late = (self.outcomes.take(side) for side in (~is_late, is_late))
+            counts = [one.effective_count(one.y == one.positive) for one in (early, late)]
+            before, now = (one.ranking(one.positive).average_precision() for one in (early, late))
+            if min(counts) and before - now > _DECLINE * np.sqrt(
+                before * (1 - before) * np.reciprocal(counts).sum()
+            ):
+                return is_late
+        return np.ones(len(self.fold), dtype=bool)
+
     @property
     def is_judged(self) -> Bools:
         """The first of forward folds has none before it to calibrate on, so it gives no figures."""
-        is_later = self.fold > self.fold.min()
+        is_later = self.is_current & (self.fold > self.fold.min())
         can_spare = self.is_forward and len(np.unique(self.outcomes.y[is_later])) > 1
         return is_later if can_spare else np.ones(len(self.fold), dtype=bool)
 
@@ -40,7 +57,7 @@ class Evidence:
         """Each fold scores a tie its own way, so a cut-off among those could miss all of it."""
         probabilities = self.outcomes.probabilities.copy()
         probabilities[self.tied_rows] = self.tied_probabilities
-        return replace(self.outcomes, probabilities=probabilities)
+        return replace(self.outcomes, probabilities=probabilities).take(self.is_current)
 
     def as_the_fold_scores(self, number: int) -> Outcomes:
         """Likewise for one fold's model. The final one only says which rows are one tie."""

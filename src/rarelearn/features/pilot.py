@@ -21,10 +21,12 @@ class Errors:
     gradients: Floats
     # Of the gradient: midway between what the model expects and what it is.
     variances: Floats
+    # Rows of one group are one piece of evidence.
+    units: Ints
 
     def gain_over(self, other: "Errors") -> float:
         """In standard errors."""
-        gains = other.losses - self.losses
+        gains = np.bincount(self.units, other.losses - self.losses)
         return float(gains.sum() / np.sqrt(gains @ gains + 1e-12))
 
     def telling_rows(self, limit: int, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
@@ -55,6 +57,8 @@ class Pilot:
         self._held = np.concatenate(
             [np.zeros(0, dtype=np.int64), *(test for _, test in self._folds)]
         )
+        groups = self._task.splitter.groups
+        self._units = self._held if groups is None else groups[self._held]
         # The held-out rows, fold after fold.
         self.X, self.y = self._task.X[self._held], self._task.y[self._held]
 
@@ -76,4 +80,4 @@ class Pilot:
         chances = sigmoid(logits)
         gradients = weight * (self.y - chances)
         variances = (weight * chances * (1 - chances) + gradients**2) / 2 + 1e-12
-        return Errors(weight * log_losses(logits, self.y), gradients, variances)
+        return Errors(weight * log_losses(logits, self.y), gradients, variances, self._units)

@@ -26,6 +26,7 @@ from rarelearn.validation.splitter import Splitter
 
 # Forward folds score only the newer rows, so they need more rare ones than shuffled folds do.
 _FEWEST_RARE_IN_TIME, _FEWEST_RARE_GROUPS = 20, 4
+_RETURNING_SHARE = 0.1
 _TO_KEEP = "To keep them, pass precautions=False or --plain-folds."
 
 
@@ -136,6 +137,7 @@ class _Planner:
             )
             self._note("synthetic", "", evidence, f"Dropped those rows. {_TO_KEEP}")
             self._keep(~is_made)
+            self.drop_copies()  # Among so many made rows, those of the real ones did not show.
 
     def drop_filling(self, filling: Ints) -> None:
         is_left = np.isin(self.rows, filling)
@@ -175,13 +177,15 @@ class _Planner:
             self._note("drift", "", evidence, "Recent rows were given more weight.")
 
     def tie_relatives(self) -> None:
-        """Forward folds already imitate use, returning customers included."""
+        """Forward folds already imitate use, so beside a time only those who never return count."""
         splitter, X = self.data.splitter, self.data.X
-        if splitter.groups is not None or splitter.time is not None:
+        if splitter.groups is not None:
             return
         candidates = [at for at in self.everything if at not in self.ids]
         for entity in find_entities(self.sample, candidates, self.features, self.positive):
             name, values = self.names[entity.at], X[:, entity.at]
+            if splitter.time is not None and _returns(values, splitter.time):
+                continue
             if self._tie(np.unique(values, return_inverse=True)[1], np.isnan(values)):
                 self.named["groups"] = name
                 evidence = (
@@ -191,7 +195,7 @@ class _Planner:
                 leaves = entity.is_name and self._leave_out(entity.at)
                 self._note("groups", name, evidence, "Left the column out." if leaves else "")
                 return
-        if self.copied:
+        if self.copied and splitter.time is None:
             sets = equal_sets(X, self.copied, np.arange(len(X)))
             if self._tie(sets, np.zeros(len(X), dtype=bool)):
                 evidence = f"{len(X) - sets.max() - 1:,} rows repeat others, beyond chance."
@@ -270,6 +274,11 @@ class _Planner:
 
 def _count(n_rows: int) -> str:
     return "1 row is" if n_rows == 1 else f"{n_rows:,} rows are"
+
+
+def _returns(values: Array, time: Array) -> bool:
+    is_late = time > np.nanquantile(time, 0.7)
+    return bool(np.isin(values[is_late], values[~is_late]).mean() > _RETURNING_SHARE)
 
 
 def _describe(splitter: Splitter) -> str:

@@ -63,7 +63,9 @@ def read_training(
     data = Dataset(matrix, codes, schema.n_categories, weight, splitter, n_threads=n_threads)
     named = roles.named
     if splitter.time is not None and "time" not in named:  # Its values may be a column's.
-        for position in np.flatnonzero((matrix[:9] == splitter.time[:9, None]).any(axis=0)):
+        for position in np.flatnonzero(
+            (matrix[:9] == splitter.time[:9, None]).any(axis=0)
+        ).tolist():
             if np.array_equal(matrix[:, position], splitter.time, equal_nan=True):
                 named["time"] = schema.names[position]
     return Training(schema, classes, data, ignored, named)
