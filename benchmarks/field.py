@@ -87,12 +87,13 @@ def checks(tables: Tables) -> None:
             for column in new
         }
         exported = onnxruntime.InferenceSession(to_onnx(model).SerializeToString()).run(None, feed)
+        error = np.abs(exported[1] / model.predict_proba(new) - 1).max()
         flipped = RareClassifier(random_state=0).fit(X, np.random.default_rng(0).permutation(y))
         pipeline = make_pipeline(Features(random_state=0), peers.lightgbm())
         rows.append(
             {
                 "table": name,
-                "ONNX's relative error": f"{np.abs(exported[1] / model.predict_proba(new) - 1).max():.0e}",
+                "ONNX's relative error": f"{error:.0e}",
                 "ROC AUC reported for coin flips": flipped.estimates_["roc_auc"].value,
                 "AP of Features with LightGBM": _fit_and_score(pipeline, X, y, new, truth)[0],
             }

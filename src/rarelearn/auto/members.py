@@ -18,7 +18,9 @@ Members = dict[str, Method]
 _SMALL_ROWS = 20_000
 # Past this many axes, distances blur and a Newton step outweighs all the trees.
 _MAX_SMOOTH_AXES = 500
-_PILOT = {"n_estimators": 60, "max_depth": 5, "max_bins": 32, "early_stopping": False}
+_PILOT, _SHORT_PILOT = {"n_estimators": 60, "max_depth": 5}, {"n_estimators": 32, "max_depth": 4}
+# Below this many rows, further trees cost time and add nothing.
+_SHORT_ROWS = 3000
 _PILOT_SHARE, _FEWEST_TREES = 0.1, 10
 
 
@@ -42,14 +44,18 @@ def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
 
 def fit_pilot(task: Task) -> Scorer:
     """The quick booster that judges derived columns."""
-    return make_method("rareboost", **_PILOT).fit_task(task).scorer
+    size = _SHORT_PILOT if len(task.y) < _SHORT_ROWS else _PILOT
+    return make_method("rareboost", max_bins=32, early_stopping=False, **size).fit_task(task).scorer
 
 
 def _default_members(data: Dataset) -> Members:
     is_small = len(data.y) <= _SMALL_ROWS
     # The blend gains from a longer booster than a short table gets alone, unless it is very wide.
     is_narrow = data.X.shape[1] <= _MAX_SMOOTH_AXES
-    tuned = {"n_estimators": 400, "max_depth": 6, "max_bins": 32} if is_small and is_narrow else {}
+    n_trees = 300 if len(data.y) < _SHORT_ROWS else 400
+    tuned = (
+        {"n_estimators": n_trees, "max_depth": 6, "max_bins": 32} if is_small and is_narrow else {}
+    )
     members = {
         "rareboost": make_method("rareboost", **tuned),
         "forest": make_method("forest", n_estimators=150 if is_small else 100),

@@ -9,12 +9,12 @@ from rarelearn.features.formulas import Formula
 from rarelearn.features.keys import Count, Key
 from rarelearn.runtime.arrays import Ints, Matrix
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.threads import thread_map
+from rarelearn.runtime.threads import map_blocks
 
 # Each makes one column, knows its `sources` and `n_categories`, and can `describe` itself.
 Part = CalendarPart | Formula | Key | Count
 
-_THREADED_ROWS = 10_000
+_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,17 @@ class Derivation:
         if not self.parts:
             return X if len(self.kept) == X.shape[1] else X[:, self.kept]
         wide = np.empty((len(X), len(self.kept) + len(self.parts)), order="F")
-        wide[:, : len(self.kept)] = X if len(self.kept) == X.shape[1] else X[:, self.kept]
 
-        def fill(at: int) -> None:
-            part = self.parts[at]
-            # A new row is not among those that were counted, so a training row discounts itself.
-            wide[:, len(self.kept) + at] = part.values(X) - (
-                is_training and isinstance(part, Count)
+        def fill(start: int, stop: int) -> None:
+            block, out = np.asfortranarray(X[start:stop]), wide[start:stop]
+            out[:, : len(self.kept)] = (
+                block if len(self.kept) == X.shape[1] else block[:, self.kept]
             )
+            for at, part in enumerate(self.parts, len(self.kept)):
+                # A new row is not among those counted, so a training row discounts itself.
+                out[:, at] = part.values(block) - (is_training and isinstance(part, Count))
 
-        thread_map(fill, range(len(self.parts)), n_threads if len(X) > _THREADED_ROWS else 1)
+        map_blocks(fill, len(X), _BLOCK_ROWS, n_threads)
         return wide
 
     def names(self, of_sources: list[str]) -> list[str]:

@@ -1,11 +1,12 @@
 """Numbers read as codes, crosses of two or three columns, and how often each value occurs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from rarelearn.planning.sample import distinct
 from rarelearn.runtime.arrays import Floats, Int32s, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.kernels import kernel
@@ -27,6 +28,13 @@ class Levels:
     @property
     def size(self) -> int:
         return len(self.values) + 2
+
+    def completed(self, X: Matrix) -> "Levels":
+        if self.reading != "code":
+            return self
+        return replace(
+            self, values=distinct(X[:, self.column])[: MAX_LEVELS - 2].astype(np.float64)
+        )
 
     def of(self, X: Matrix) -> Ints:
         values = X[:, self.column]

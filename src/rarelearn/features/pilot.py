@@ -62,6 +62,11 @@ class Pilot:
         # The held-out rows, fold after fold.
         self.X, self.y = self._task.X[self._held], self._task.y[self._held]
 
+    @property
+    def loss_of_guessing(self) -> float:
+        logits = np.full(len(self.y), self._task.log_odds())
+        return float(self._task.weights()[self._held] @ log_losses(logits, self.y))
+
     def errors(self, derivation: Derivation) -> Errors:
         task = self._task
         X = derivation.transform(task.X, 1, is_training=True)

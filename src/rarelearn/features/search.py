@@ -10,13 +10,15 @@ from rarelearn.features.calendar import PERIODS, CalendarPart
 from rarelearn.features.derivation import Derivation, Part
 from rarelearn.features.formulas import ALONE, OPERATORS, Formula, best_intervals
 from rarelearn.features.keys import MAX_LEVELS, Count, Key, Levels, shared_errors
-from rarelearn.features.pilot import Pilot
+from rarelearn.features.pilot import Errors, Pilot
 from rarelearn.planning.sample import are_whole, distinct
 from rarelearn.runtime.arrays import Floats, Ints
 from rarelearn.task import Scorer, Task
 
 # With fewer rare rows, or less loss left, no candidate could stand out from chance.
 _FEWEST_RARE, _LEAST_LOSS = 25, 25.0
+# A pilot that leaves this share of the loss has all but solved the task.
+_LEAST_LOSS_SHARE = 0.06
 # The pilot must gain this many standard errors.
 _LEAST_GAIN = 1.0
 _MOST_PER_PASS, _MOST_PASSES = 8, 3
@@ -46,7 +48,10 @@ def derive(task: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Deriv
     pilot = Pilot(task, fit)
     if pilot.y.sum() < _FEWEST_RARE / 2:
         return plain
-    search = _Search(task, columns, pilot, plain)
+    errors = pilot.errors(plain)
+    if errors.losses.sum() < _LEAST_LOSS_SHARE * pilot.loss_of_guessing:
+        return plain
+    search = _Search(task, columns, pilot, plain, errors)
     search.try_parts(search.calendar())
     for group in filter(None, columns.optional):
         kept = np.union1d(search.derivation.kept, group)
@@ -62,9 +67,11 @@ def derive(task: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Deriv
 
 
 class _Search:
-    def __init__(self, task: Task, columns: Columns, pilot: Pilot, plain: Derivation) -> None:
+    def __init__(
+        self, task: Task, columns: Columns, pilot: Pilot, plain: Derivation, errors: Errors
+    ) -> None:
         self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng(21)
-        self.derivation, self.errors = plain, pilot.errors(plain)
+        self.derivation, self.errors = plain, errors
         self.numbers = self._strongest(columns.numbers, _PAIRED)
         self.categories = [
             at for at in columns.usable if 2 < task.n_categories[at] < MAX_LEVELS - 2
@@ -158,10 +165,12 @@ class _Search:
         if self.task.n_categories[at]:
             return Levels(at, "category", np.arange(self.task.n_categories[at], dtype=np.float64))
         seen = self.pilot.X[:, at]
-        if are_whole(seen[:50]) and are_whole(seen) and 0 < len(distinct(seen)) < 0.9 * len(seen):
-            values = distinct(self.task.X[:, at]).astype(np.float64)
-            if len(values) < MAX_LEVELS - 2:
-                return Levels(at, "code", values)
+        if (
+            are_whole(seen[:50])
+            and are_whole(seen)
+            and 0 < len(values := distinct(seen)) < 0.9 * len(seen)
+        ):
+            return Levels(at, "code", values.astype(np.float64))
         return self._ranges(at)
 
     def _ranges(self, at: int) -> Levels:
@@ -169,7 +178,9 @@ class _Search:
         return Levels(at, "range", distinct(values[np.arange(1, _RANGES) * len(values) // _RANGES]))
 
     def _counted(self, cross: tuple[int, ...]) -> Count:
-        return Key.fit([self.levels[at] for at in cross], self.task.X)
+        """On all the rows, which have codes that the pilot's lack."""
+        levels = (self.levels[at] for at in cross)
+        return Key.fit([one.completed(self.task.X) for one in levels], self.task.X)
 
     def _strongest(self, numbers: list[int], limit: int) -> list[int]:
         """By how well each splits the labels alone, the best first."""
