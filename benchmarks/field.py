@@ -67,7 +67,7 @@ def accuracy(tables: Tables) -> None:
             row["CatBoost"], row["its seconds"] = _fit_and_score(
                 peers.catboost(), X, y, new, truth, cat_features=codes
             )
-        rows.append({"CatBoost": "", "its seconds": ""} | row)
+        rows.append(row | {key: row.get(key, "") for key in ("CatBoost", "its seconds")})
     print_table("Field tables", rows)
 
 

@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from rarelearn.auto.members import fit_pilot
 from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.features.derivation import Derivation
-from rarelearn.features.stage import Stage, column_names, describe, read_texts
+from rarelearn.features.stage import FittedStage, Stage, column_names, describe, read_texts
 from rarelearn.methods.model import split_into_tasks, task_labels
 from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
-from rarelearn.runtime.arrays import Floats, Matrix
+from rarelearn.runtime.arrays import Array, Floats, Matrix
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
@@ -78,50 +78,7 @@ class Features(TransformerMixin, TableEstimator):
         labels = planned.classes[task_labels(len(planned.classes))].tolist()
         self.plan_, self.features_ = planned.plan, describe(stage.schema, fitted, labels)
         self.schema_, self.texts_ = stage.schema, fitted.texts
-
-        names = column_names(stage.schema, fitted.texts, labels)
-        self.derivation_ = _union(fitted.derivations, names)
-        wide = self.derivation_.transform(fitted.data.X, planned.data.n_threads, is_training=True)
-        counts, folds = (
-            self.derivation_.n_categories(fitted.data.n_categories),
-            folds_of(planned.data.task(sides[0])),
-        )
-        self.tables_: dict[int, Floats] = {}
-        columns, self.names_ = [], []
-        for at, name in enumerate(self.derivation_.names(names)):
-            is_own = at < len(self.derivation_.kept)
-            if not counts[at]:
-                columns.append(wide[:, [at]])
-                self.names_.append(name)
-            elif is_own and counts[at] <= _FLAGGED:
-                self.tables_[at] = np.eye(counts[at] + 1)[:, 1:]
-                columns.append(self.tables_[at][slots_of(wide[:, at])])
-                self.names_ += [
-                    f"{name} is {value}"
-                    for value in stage.schema.columns[self.derivation_.kept[at]].categories
-                ]
-            else:
-                rates = np.stack(
-                    [
-                        category_rates(
-                            wide[:, at],
-                            counts[at],
-                            side,
-                            np.ones(len(side)),
-                            folds,
-                            always_apart=True,
-                        )
-                        for side in sides
-                    ],
-                    axis=-1,
-                )
-                self.tables_[at] = rates[0]
-                columns.append(rates[folds, slots_of(wide[:, at])])
-                self.names_ += [
-                    f"rate by {name}" + (f" for {label}" if len(labels) > 1 else "")
-                    for label in labels
-                ]
-        return np.hstack(columns, dtype=np.float64)
+        return self._fit_numbers(fitted, sides, labels)
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self, "derivation_")
@@ -145,12 +102,44 @@ class Features(TransformerMixin, TableEstimator):
             )
         return np.array(self.names_, dtype=object)
 
+    def _fit_numbers(self, fitted: FittedStage, sides: list[Array], labels: list[Any]) -> Floats:
+        """Learns a table of numbers for each column of codes, and gives the training rows'."""
+        data, sources = fitted.data, column_names(self.schema_, fitted.texts, labels)
+        self.derivation_ = derivation = _union(fitted.derivations, sources)
+        wide = derivation.transform(data.X, data.n_threads, is_training=True)
+        counts, folds = derivation.n_categories(data.n_categories), folds_of(data.task(sides[0]))
+        suffixes = [f" for {label}" for label in labels] if len(labels) > 1 else [""]
+        self.tables_: dict[int, Floats] = {}
+        columns, self.names_ = [], []
+        for at, name in enumerate(derivation.names(sources)):
+            if not counts[at]:
+                columns.append(wide[:, [at]])
+                self.names_.append(name)
+            elif at < len(derivation.kept) and counts[at] <= _FLAGGED:
+                self.tables_[at] = np.eye(counts[at] + 1)[:, 1:]
+                columns.append(self.tables_[at][slots_of(wide[:, at])])
+                categories = self.schema_.columns[derivation.kept[at]].categories
+                self.names_ += [f"{name} is {category}" for category in categories]
+            else:
+                rates = _rates(wide[:, at], counts[at], sides, folds)
+                self.tables_[at] = rates[0]
+                columns.append(rates[folds, slots_of(wide[:, at])])
+                self.names_ += [f"rate by {name}{suffix}" for suffix in suffixes]
+        return np.hstack(columns, dtype=np.float64)
+
     def _as_numbers(self, wide: Matrix) -> Floats:
         columns = [
             self.tables_[at][slots_of(values)] if at in self.tables_ else values[:, None]
             for at, values in enumerate(wide.T)
         ]
         return np.hstack(columns, dtype=np.float64)
+
+
+def _rates(codes: Array, count: int, sides: list[Array], folds: Array) -> Floats:
+    """By the fold held out, the category and the task. Fold 0 holds none out."""
+    weight = np.ones(len(codes))
+    rates = [category_rates(codes, count, y, weight, folds, always_apart=True) for y in sides]
+    return np.stack(rates, axis=-1)
 
 
 def _union(derivations: list[Derivation], names: list[str]) -> Derivation:

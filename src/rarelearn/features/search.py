@@ -1,4 +1,4 @@
-"""Candidates are ranked on the pilot's errors. The best stay if the pilot then gains by them."""
+"""Proposes candidates, kind by kind. The best ranked stay if the pilot then gains by them."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rarelearn.features import ranking
 from rarelearn.features.calendar import PERIODS, CalendarPart
 from rarelearn.features.derivation import Derivation, Part
-from rarelearn.features.formulas import ALONE, OPERATORS, Formula, best_intervals
-from rarelearn.features.keys import MAX_LEVELS, Count, Key, Levels, shared_errors
+from rarelearn.features.formulas import OPERATORS, Formula
+from rarelearn.features.keys import MAX_LEVELS, Count, Key, Levels
 from rarelearn.features.pilot import Errors, Pilot
+from rarelearn.features.ranking import Cross
 from rarelearn.planning.sample import are_whole, distinct
 from rarelearn.runtime.arrays import Floats, Ints
 from rarelearn.task import Scorer, Task
@@ -24,7 +26,6 @@ _LEAST_GAIN = 1.0
 _MOST_PER_PASS, _MOST_PASSES = 8, 3
 # Caps that keep the search of a wide table short: the columns in pairs, crosses and triples.
 _PAIRED, _CROSSED, _TRIPLED, _FAMILY, _DATES = 64, 24, 12, 8, 8
-_SEARCHED_ROWS, _RESCORED = 1500, 60
 _RANGES, _MANY_LEVELS = 8, 30
 
 
@@ -72,7 +73,7 @@ class _Search:
     ) -> None:
         self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng(21)
         self.derivation, self.errors = plain, errors
-        self.numbers = self._strongest(columns.numbers, _PAIRED)
+        self.numbers = ranking.strongest(columns.numbers, pilot, self.rng)[:_PAIRED]
         self.categories = [
             at for at in columns.usable if 2 < task.n_categories[at] < MAX_LEVELS - 2
         ]
@@ -114,7 +115,7 @@ class _Search:
         named = [
             at for at in (*self._codes, *self.categories) if self.levels[at].size > _MANY_LEVELS
         ][:_FAMILY]
-        pairs: list[tuple[int, ...]] = list(itertools.combinations(named, 2))
+        pairs: list[Cross] = list(itertools.combinations(named, 2))
         if len(self._erring(pairs, len(pairs))) < max(3, len(pairs) / 4):
             return []
         counts = [self._counted(cross) for cross in (*pairs, *((at,) for at in named))]
@@ -177,90 +178,18 @@ class _Search:
         values = np.sort(np.nan_to_num(self.pilot.X[:2000, at].astype(np.float64)))
         return Levels(at, "range", distinct(values[np.arange(1, _RANGES) * len(values) // _RANGES]))
 
-    def _counted(self, cross: tuple[int, ...]) -> Count:
+    def _counted(self, cross: Cross) -> Count:
         """On all the rows, which have codes that the pilot's lack."""
         levels = (self.levels[at] for at in cross)
         return Key.fit([one.completed(self.task.X) for one in levels], self.task.X)
 
-    def _strongest(self, numbers: list[int], limit: int) -> list[int]:
-        """By how well each splits the labels alone, the best first."""
-        balanced = np.where(self.pilot.y, 1 / self.pilot.y.mean(), -1 / (1 - self.pilot.y.mean()))
-        rows = self.rng.permutation(len(balanced))[:_SEARCHED_ROWS]
-        found = _intervals(
-            self.pilot.X[rows][:, numbers].T,
-            _alone(len(numbers)),
-            balanced[rows],
-            balanced[rows] ** 2,
-        )
-        return [numbers[at] for at in np.argsort(-found[:, 0], kind="stable")[:limit]]
-
     def _splitting(self, parts: list[Part]) -> list[Part]:
-        values = np.array([part.values(self.pilot.X) for part in parts]).reshape(
-            len(parts), len(self.pilot.X)
-        )
-        return [parts[at] for at in self._best_splits(values, _alone(len(parts)))]
+        X = self.pilot.X
+        values = np.array([part.values(X) for part in parts]).reshape(len(parts), len(X))
+        return [parts[at] for at in self._best_splits(values, ranking.alone(len(parts)))]
 
     def _best_splits(self, columns: Floats, candidates: Ints) -> list[int]:
-        """Greedily: what one candidate explains leaves the errors before the next is chosen."""
-        if not len(candidates):
-            return []
-        rows, gradients, variances = self.errors.telling_rows(_SEARCHED_ROWS, self.rng)
-        columns = columns[:, rows]
-        chosen: list[int] = []
-        # What the best of so many candidates, each with its many ranges, reaches by chance.
-        bar = 2 * np.log(len(candidates)) + 10
-        left = np.argsort(
-            -_intervals(columns, candidates, gradients, variances)[:, 0], kind="stable"
-        )[:_RESCORED]
-        while len(left) and len(chosen) < _MOST_PER_PASS:
-            found = _intervals(columns, candidates[left], gradients, variances)
-            best = found[:, 0].argmax()
-            if found[best, 0] < bar:
-                break
-            a, b, step = candidates[left[best]]
-            values = (
-                columns[a] if step == ALONE else Formula(a, b, OPERATORS[step]).values(columns.T)
-            )
-            inside = (values > found[best, 1]) & (values <= found[best, 2])
-            for side in (inside, ~inside):
-                gradients[side] -= variances[side] * (
-                    gradients[side].sum() / (variances[side].sum() + 1e-12)
-                )
-            chosen.append(int(left[best]))
-            left = np.delete(left, best)
-        return chosen
+        return ranking.best_splits(columns, candidates, self.errors, self.rng, _MOST_PER_PASS)
 
-    def _erring(self, crosses: list[tuple[int, ...]], limit: int) -> list[tuple[int, ...]]:
-        """Those whose rows err together the most. A triple must add to its pairs."""
-        if not crosses:
-            return []
-        used = sorted({at for cross in crosses for at in cross})
-        levels = np.array([self.levels[at].of(self.pilot.X) for at in used], dtype=np.int32)
-        candidates = np.searchsorted(used, [(*cross, cross[0], cross[0])[:3] for cross in crosses])
-        found = np.empty((len(crosses), 2))
-        shared_errors(levels, candidates, self.errors.gradients, self.errors.variances, found)
-        gains = dict(zip(crosses, found[:, 0], strict=True))
-        is_clear = (found[:, 0] > (2.5 + 0.4 * np.log(len(crosses))) * found[:, 1]) & (
-            found[:, 0] > 5
-        )
-        clear = [
-            cross
-            for cross in itertools.compress(crosses, is_clear)
-            if all(
-                gains[cross] > 1.2 * gains.get(pair, 0)
-                for pair in itertools.combinations(cross, len(cross) - 1)
-            )
-        ]
-        return sorted(clear, key=lambda cross: -gains[cross])[:limit]
-
-
-def _alone(count: int) -> Ints:
-    return np.c_[np.arange(count), np.arange(count), np.full(count, ALONE)]
-
-
-def _intervals(columns: Floats, candidates: Ints, gradients: Floats, variances: Floats) -> Floats:
-    found = np.empty((len(candidates), 3))
-    best_intervals(
-        np.ascontiguousarray(columns, np.float64), candidates, gradients, variances, found
-    )
-    return found
+    def _erring(self, crosses: list[Cross], limit: int) -> list[Cross]:
+        return ranking.erring(crosses, self.levels, self.pilot.X, self.errors)[:limit]

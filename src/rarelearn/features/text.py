@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from rarelearn.features import tfidf
 from rarelearn.features.grams import Documents, alphabet_of
 from rarelearn.runtime.arrays import Array, Floats, Int32s, Ints, Singles, is_moderate
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.kernels import inner_vector_kernel, kernel
 from rarelearn.runtime.threads import checkpoint, map_blocks
 from rarelearn.tables.columns import Column, as_text, factorize, is_gap
 from rarelearn.task import Task
@@ -66,10 +65,7 @@ class TextModel:
         def score(start: int, stop: int) -> Floats:
             grams = corpus.documents.grams(documents[start:stop], self.scales.shape[1])
             return np.array(
-                [
-                    _scores(*grams, *pair, _norms(*grams, pair[0]))
-                    for pair in zip(self.scales, self.weights, strict=True)
-                ]
+                [tfidf.score(grams, *pair) for pair in zip(self.scales, self.weights, strict=True)]
             )
 
         block = max(1, _BLOCK_CHARACTERS * len(lengths) // lengths.sum())
@@ -95,161 +91,48 @@ class TextModel:
         )
 
 
+@dataclass(frozen=True)
+class _TaskFit:
+    scales: Singles
+    weights: Singles
+    intercept: float
+    # The rows that it learned from, and their scores from other folds.
+    rows: Array
+    held_out: Floats
+
+
 def fit_text(corpus: Corpus, tasks: Sequence[Task]) -> tuple[TextModel, Floats]:
     """Also the training rows' columns, each scored by a model that did not see its label."""
     lengths = corpus.documents.lengths[corpus.codes]
     limit = max(100, int(_FITTED_CHARACTERS / lengths.mean()))
-    bits = np.clip(
-        int(np.log2(min(lengths.sum(), _FITTED_CHARACTERS))) + 1, _FEWEST_BITS, _MOST_BITS
-    )
+    n_characters = min(lengths.sum(), _FITTED_CHARACTERS)
+    bits = np.clip(int(np.log2(n_characters)) + 1, _FEWEST_BITS, _MOST_BITS)
     fits = [_fit_task(corpus, task, limit, 1 << bits) for task in tasks]
-    scales, weights, intercepts = (np.array([fit[at] for fit in fits]) for at in range(3))
-    model = TextModel(corpus.column, corpus.alphabet, scales, weights, intercepts)
-    is_thinned = len(lengths) > limit
-    columns = (
-        model.read(corpus, tasks[0].n_threads)
-        if is_thinned
-        else np.tile(np.log(lengths)[:, None], model.width)
+    model = TextModel(
+        corpus.column,
+        corpus.alphabet,
+        np.array([fit.scales for fit in fits]),
+        np.array([fit.weights for fit in fits]),
+        np.array([fit.intercept for fit in fits]),
     )
-    for at, (*_, rows, held_out) in enumerate(fits, 1):
-        columns[rows, at] = held_out
+    if len(lengths) > limit:
+        columns = model.read(corpus, tasks[0].n_threads)
+    else:
+        columns = np.tile(np.log(lengths)[:, None], model.width)
+    for at, fit in enumerate(fits, 1):
+        columns[fit.rows, at] = fit.held_out
     return model, columns
 
 
-def _fit_task(corpus: Corpus, task: Task, limit: int, n_buckets: int) -> tuple[Any, ...]:
+def _fit_task(corpus: Corpus, task: Task, limit: int, n_buckets: int) -> _TaskFit:
     rows, weight = task.with_unit_weights().thinning(limit, task.rng(22))
-    y, folds = task.y[rows], folds_of(task)[rows] % _N_FOLDS
-    grams = corpus.documents.grams(corpus.codes[rows], n_buckets)
-    counts = np.zeros((n_buckets, 2), dtype=np.int32)
-    _count(*grams, counts)
-    scales = ((np.log(len(rows) / (counts[:, 0] + 1)) + 2) * (counts[:, 0] > 1)).astype(np.float32)
-    norms, signs = _norms(*grams, scales), np.where(y, 1.0, -1.0)
-    costs, start = _C * weight / weight.mean(), task.log_odds()
-    orders = task.rng(23).permuted(np.tile(np.arange(len(rows)), (_EPOCHS, 1)), axis=1)
-    values = scales[grams[0]]
-    _normalise(values, grams[1], norms)
-    squares = _squares(*grams, values, np.zeros(n_buckets, dtype=np.float32))
-
-    def solve(trained: Array) -> tuple[Singles, float]:
-        checkpoint()
-        weights = np.zeros(n_buckets, dtype=np.float32)
-        return weights, _descend(
-            *grams, values, squares, signs, costs * trained, start, orders.ravel(), weights
-        )
-
-    held_out = np.empty(len(rows))
+    regression = tfidf.Regression(corpus.documents.grams(corpus.codes[rows], n_buckets), n_buckets)
+    y, costs, folds = task.y[rows], _C * weight / weight.mean(), folds_of(task)[rows] % _N_FOLDS
+    order = task.rng(23).permuted(np.tile(np.arange(len(rows)), (_EPOCHS, 1)), axis=1).ravel()
+    held_out, start = np.empty(len(rows)), task.log_odds()
     for fold in range(_N_FOLDS):
-        weights, intercept = solve(folds != fold)
+        checkpoint()
+        weights, intercept = regression.fit(y, costs * (folds != fold), start, order)
         inside = np.flatnonzero(folds == fold)
-        held_out[inside] = _dots(*grams, values, weights, inside) + intercept
-    weights, intercept = solve(np.ones(len(rows), dtype=bool))
-    return scales, weights, intercept, rows, held_out
-
-
-@kernel
-def _count(buckets: Array, starts: Ints, counts: Int32s) -> None:
-    """Per bucket: the documents that have it, and the last of them."""
-    for document in range(len(starts) // 2):
-        for bucket in buckets[starts[2 * document] : starts[2 * document + 2]]:
-            counts[bucket, 0] += counts[bucket, 1] <= document
-            counts[bucket, 1] = document + 1
-
-
-@kernel
-def _norms(buckets: Array, starts: Ints, scales: Singles) -> Floats:
-    norms = np.empty(len(starts) - 1)
-    for stretch in range(len(norms)):
-        total = 1.0
-        for bucket in buckets[starts[stretch] : starts[stretch + 1]]:
-            total += np.float64(scales[bucket]) ** 2
-        norms[stretch] = np.sqrt(total)
-    return norms
-
-
-@kernel
-def _scores(
-    buckets: Array, starts: Ints, scales: Singles, weights: Singles, norms: Floats
-) -> Floats:
-    scores = np.zeros(len(norms) // 2)
-    for stretch in range(len(norms)):
-        total = 0.0
-        for bucket in buckets[starts[stretch] : starts[stretch + 1]]:
-            total += np.float64(scales[bucket]) * weights[bucket]
-        scores[stretch // 2] += total / norms[stretch]
-    return scores
-
-
-@kernel
-def _normalise(values: Singles, starts: Ints, norms: Floats) -> None:
-    for stretch in range(len(norms)):
-        for at in range(starts[stretch], starts[stretch + 1]):
-            values[at] /= norms[stretch]
-
-
-@kernel
-def _squares(buckets: Array, starts: Ints, values: Singles, scratch: Singles) -> Floats:
-    """Each document's squared length, in which repeats of a bucket add up first."""
-    squares = np.zeros(len(starts) // 2)
-    for document in range(len(squares)):
-        span = range(starts[2 * document], starts[2 * document + 2])
-        for at in span:
-            scratch[buckets[at]] += values[at]
-        for at in span:
-            squares[document] += scratch[buckets[at]] ** 2
-            scratch[buckets[at]] = 0
-    return squares
-
-
-@inner_vector_kernel
-def _dot(buckets: Array, values: Singles, weights: Singles) -> float:
-    total = np.float32(0)
-    for at in range(len(buckets)):
-        total += values[at] * weights[buckets[at]]
-    return float(total)
-
-
-@kernel
-def _dots(buckets: Array, starts: Ints, values: Singles, weights: Singles, chosen: Ints) -> Floats:
-    dots = np.empty(len(chosen))
-    for number, document in enumerate(chosen):
-        first, last = starts[2 * document], starts[2 * document + 2]
-        dots[number] = _dot(buckets[first:last], values[first:last], weights)
-    return dots
-
-
-@kernel
-def _descend(
-    buckets: Array,
-    starts: Ints,
-    values: Singles,
-    squares: Floats,
-    signs: Floats,
-    costs: Floats,
-    intercept: float,
-    order: Ints,
-    weights: Singles,
-) -> float:
-    """Coordinate ascent on the dual (Shalev-Shwartz and Zhang 2013). Gives the intercept."""
-    shares = np.zeros(len(signs))
-    for document in order:
-        if costs[document] == 0:
-            continue
-        first, last = starts[2 * document], starts[2 * document + 2]
-        own, amounts = buckets[first:last], values[first:last]
-        reach = costs[document] * (squares[document] + 0.1)
-        # Without this row, its margin would be `alone`; with it, the root of a rising function.
-        margin = signs[document] * (_dot(own, amounts, weights) + intercept)
-        alone = margin - reach * shares[document]
-        low, high = alone, alone + reach
-        for _ in range(20):
-            margin = (low + high) / 2
-            is_short = margin < alone + reach / (1 + np.exp(margin))
-            low, high = (margin, high) if is_short else (low, margin)
-        share = 1 / (1 + np.exp(margin))
-        step = np.float32((share - shares[document]) * costs[document] * signs[document])
-        if abs(step) > 1e-3:
-            shares[document] = share
-            intercept += 0.1 * float(step)
-            for at in range(len(own)):
-                weights[own[at]] += step * amounts[at]
-    return intercept
+        held_out[inside] = regression.score(weights, inside) + intercept
+    return _TaskFit(regression.scales, *regression.fit(y, costs, start, order), rows, held_out)
