@@ -172,7 +172,7 @@ DATES = pd.Series(START + pd.to_timedelta(DAYS, "D"))
     [
         DAYS,
         DAYS[::-1] * 0.25,
-        np.random.default_rng(0).permutation(DAYS) * 86400 + 1.6e9,
+        np.random.default_rng(1).permutation(DAYS) * 86400 + 1.6e9,
         DATES.mask(DATES.index % 20 == 0),
     ],
     ids=["sorted", "falling", "shuffled epoch", "dates with gaps"],
@@ -189,6 +189,13 @@ def test_a_time_under_any_name_wins_over_groups(time):
         0,
     )
     assert model.model_.evidence.is_forward
+
+
+def test_people_who_never_return_are_tested_together_beside_a_time():
+    X, y, who = people()
+    rows = np.random.default_rng(0).permutation(N)
+    found = plan(X.assign(k=who, v=DATES).iloc[rows], y[rows])
+    assert (found.time_column, found.group_column) == ("v", "k")
 
 
 def test_of_several_dates_the_events_is_chosen():
