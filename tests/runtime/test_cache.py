@@ -40,3 +40,21 @@ def test_an_edit_in_another_file_reaches_a_cached_kernel(tmp_path, chosen):
     assert run(1) == ["1", "1", repr(chosen)]
     assert [run(answer)[0] for answer in (2, 3, 4)] == ["2", "3", "4"]
     assert len(list((tmp_path / chosen).rglob("probe.answer*.nbi"))) == 3
+
+
+FOREST = """
+import numpy as np
+from rarelearn.methods.registry import make_method
+rng = np.random.default_rng(0)
+X, y = rng.random((40_000, 20)), rng.random(40_000) < 0.03
+forest = make_method("forest", n_estimators=20, random_state=0).fit(X, y)
+print(hash(tuple(forest.predict_proba(X)[:, 1].tolist())))
+"""
+
+
+def test_the_run_that_compiles_fits_the_same_model_as_later_ones(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, later = (
+        subprocess.check_output([sys.executable, "-c", FOREST], env=environment) for _ in range(2)
+    )
+    assert first == later

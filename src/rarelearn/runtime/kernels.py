@@ -32,7 +32,8 @@ def inner_kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def inner_vector_kernel(function: Callable[..., Any]) -> Any:
-    return inner_kernel(function, fastmath=_VECTOR_MATH)
+    """Inlined: as a call it has two builds that round apart, one fresh and one from the cache."""
+    return inner_kernel(function, fastmath=_VECTOR_MATH, forceinline=True)
 
 
 def start_without_scipy() -> None:
