@@ -141,9 +141,7 @@ class RareClassifier(TableClassifier):
         target = Target(classes, planned.positive, self.prevalence)
         cost_columns = self._cost_columns(schema, target)
         self.plan_ = planned.plan
-        codes = [
-            table.names[at] for at in column_positions(self.categorical, table.names, "categorical")
-        ]
+        codes = column_positions(self.categorical, table.names, "categorical")
         stage = Stage.of(table, planned, codes, fit_pilot) if self.features else Stage(schema)
         members = choose_members(self.methods, data)
         with one_blas_thread():

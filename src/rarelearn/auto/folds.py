@@ -110,8 +110,9 @@ def _score_fold(
         np.where(task.y[test], -first, first) for task, first in zip(tasks, firsts, strict=True)
     ]
     kept, counts = keep_hardest(data.y[test], np.max(errors, axis=0), limit, data.rng(8, number))
+    of_kept = (X[kept] for X in matrices)
     scores = [
-        [first[kept], *(member.score(X[kept], data.n_threads) for member in members[1:])]
-        for first, members, X in zip(firsts, scorers, matrices, strict=True)
+        [first[kept], *(member.score(X, data.n_threads) for member in members[1:])]
+        for first, members, X in zip(firsts, scorers, of_kept, strict=True)
     ]
     return HeldOut(test[kept], np.full(len(kept), number), counts, np.array(scores))

@@ -10,7 +10,7 @@ from rarelearn.auto.evidence import Evidence, informing
 from rarelearn.auto.explain import N_TYPICAL, contributions
 from rarelearn.auto.goals import Goal, parse_goal
 from rarelearn.auto.rules import RowCosts, Rule, Threshold
-from rarelearn.features.stage import read_texts
+from rarelearn.features.stage import encode_with_texts, text_owners
 from rarelearn.features.text import TextModel
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats, Ints, Matrix
@@ -47,16 +47,13 @@ class CalibratedModel(Model):
         return np.pad(self.schema.n_categories, (0, sum(text.width for text in self.texts)))
 
     def encode(self, X: Any, n_threads: int = 1) -> Matrix:
-        table = self.schema.select(X)
-        return read_texts(self.schema.encode(table, n_threads), table, self.texts, n_threads)
+        return encode_with_texts(X, self.schema, self.texts, n_threads)
 
     def by_source(self, values: Floats) -> Floats:
         """From a last axis over the encoded columns to one over the table's, by adding up."""
         n_own = len(self.schema.columns)
         sums = values[..., :n_own].copy()
-        for at, owner in enumerate(
-            (text.column for text in self.texts for _ in range(text.width)), n_own
-        ):
+        for at, owner in enumerate(text_owners(self.texts), n_own):
             sums[..., owner] += values[..., at]
         return sums
 

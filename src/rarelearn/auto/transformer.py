@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from rarelearn.auto.members import fit_pilot
 from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.features.derivation import Derivation
-from rarelearn.features.stage import FittedStage, Stage, column_names, describe, read_texts
+from rarelearn.features.stage import FittedStage, Stage, column_names, describe, encode_with_texts
 from rarelearn.methods.model import split_into_tasks, task_labels
 from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
@@ -71,7 +71,7 @@ class Features(TransformerMixin, TableEstimator):
         training = self._read_training(table, y, Roles(None, groups, time), self.ignore)
         codes = column_positions(self.categorical, table.names, "categorical")
         planned = make_plan(training, Controls(protected=codes, keeps_rows=True))
-        stage = Stage.of(table, planned, [table.names[at] for at in codes], fit_pilot)
+        stage = Stage.of(table, planned, codes, fit_pilot)
         sides = [task.y for task in split_into_tasks(planned.data, len(planned.classes))[0]]
         with one_blas_thread():
             fitted = stage.fit(planned.data, sides)
@@ -84,8 +84,7 @@ class Features(TransformerMixin, TableEstimator):
         check_is_fitted(self, "derivation_")
         table, n_threads = as_table(X), thread_count(self.n_jobs)
         self._check_columns(table.native, self.schema_)
-        table = self.schema_.select(table)
-        matrix = read_texts(self.schema_.encode(table, n_threads), table, self.texts_, n_threads)
+        matrix = encode_with_texts(table, self.schema_, self.texts_, n_threads)
         return self._as_numbers(self.derivation_.transform(matrix, n_threads))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -13,7 +13,7 @@ from rarelearn.planning.ids import find_ids
 from rarelearn.planning.plan import Finding
 from rarelearn.planning.sample import Sample
 from rarelearn.runtime.errors import import_extra, require
-from rarelearn.tables.files.cells import Cells, text_of
+from rarelearn.tables.files.cells import Cells, text_of, without_objects
 from rarelearn.tables.files.labelled import Labelled, as_classes, conform, count_labels
 from rarelearn.tables.files.reading import Files
 from rarelearn.tables.labels import name_classes
@@ -113,9 +113,7 @@ def _survey(file: Files, target: str, n_rows: int) -> tuple[list[Cells], Counter
         rows = size + np.arange(cells.frame.height)
         size += len(rows)
         sample = cells.filter(pl.Series((rows < n_rows) | (rows % (1 + size // n_rows) == 0)))
-        # polars cannot send a column of objects.
-        columns = [text_of(c).alias(c.name) if c.dtype == pl.Object else c for c in sample.frame]
-        samples.append(replace(sample, frame=pl.DataFrame(columns)))
+        samples.append(replace(sample, frame=without_objects(sample.frame)))
     return samples, counts, size
 
 

@@ -1,6 +1,6 @@
 """The whole stage on one set of training rows: texts first, then a search for each task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,21 +58,18 @@ class Stage:
 
     @staticmethod
     def of(
-        table: Table, planned: Planned, codes: Sequence[str], pilot: Callable[[Task], Scorer]
+        table: Table, planned: Planned, codes: Collection[int], pilot: Callable[[Task], Scorer]
     ) -> "Stage":
-        """Columns that the user names as `codes` are not read as text."""
+        """The table's columns at `codes`, which the user named so, are not read as text."""
         columns, corpora, names = list(planned.schema.columns), [], planned.schema.names
-        for at, column in enumerate(columns):
-            if column.name not in codes and is_wordy(column):
-                corpora.append(
-                    Corpus.of(table.cells(table.names.index(column.name)), at, column.name).take(
-                        planned.rows
-                    )
-                )
-                if len(column.categories) > _FREE_SHARE * np.count_nonzero(
-                    planned.data.X[:, at] >= 0
-                ):
-                    columns[at] = ColumnSchema(column.name, "text")
+        for at, place in enumerate(planned.schema.used_among(table.names)):
+            column = columns[at]
+            if place in codes or not is_wordy(column):
+                continue
+            corpora.append(Corpus.of(table.cells(place), at, column.name).take(planned.rows))
+            n_filled = np.count_nonzero(planned.data.X[:, at] >= 0)
+            if len(column.categories) > _FREE_SHARE * n_filled:
+                columns[at] = ColumnSchema(column.name, "text")
         time = names.index(planned.plan.time_column) if planned.plan.time_column in names else None
         return Stage(replace(planned.schema, columns=tuple(columns)), tuple(corpora), time, pilot)
 
@@ -129,15 +126,22 @@ class Stage:
         return Columns(usable or [len(kinds)], groups, numbers, dates)
 
 
-def read_texts(X: Matrix, table: Table, texts: Sequence[TextModel], n_threads: int) -> Matrix:
-    """New rows with their texts' columns. `table` has the model's columns, and X their values."""
+def encode_with_texts(X: Any, schema: Schema, texts: Sequence[TextModel], n_threads: int) -> Matrix:
+    """New rows, with their texts' columns after the table's own."""
+    table = schema.select(X)
+    own = schema.encode(table, n_threads)
     corpora = (
         Corpus.of(table.cells(one.column), one.column, table.names[one.column], one.alphabet)
         for one in texts
     )
     return _joined(
-        X, [model.read(corpus, n_threads) for model, corpus in zip(texts, corpora, strict=True)]
+        own, [model.read(corpus, n_threads) for model, corpus in zip(texts, corpora, strict=True)]
     )
+
+
+def text_owners(texts: Sequence[TextModel]) -> list[int]:
+    """For each of the texts' columns, the table's column that it was read from."""
+    return [text.column for text in texts for _ in range(text.width)]
 
 
 def column_names(schema: Schema, texts: Sequence[TextModel], labels: Sequence[Any]) -> list[str]:
@@ -161,7 +165,7 @@ def describe(schema: Schema, fitted: FittedStage, labels: Sequence[Any]) -> Deri
         *dict.fromkeys(part.describe(names) for part in parts),
     ]
     sentences = [f"Derived: {'; '.join(added)}."] if added else []
-    owners = [text.column for text in fitted.texts for _ in range(text.width)]
+    owners = text_owners(fitted.texts)
     read = {owners[at - n_own] for at in kept if at >= n_own}
     for at in sorted(set(range(n_own)) - set(kept) - read):
         is_text = schema.columns[at].kind == "text"

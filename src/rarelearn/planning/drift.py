@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarelearn.planning.sample import Sample, present
+from rarelearn.planning.sample import Sample, present, ranks_of
 from rarelearn.runtime.arrays import Floats
 from rarelearn.validation.metrics import Ranking
 
@@ -25,13 +25,7 @@ def turns_along(sample: Sample, time: Floats, columns: list[int]) -> bool:
     is_rare = np.arange(len(stretch)) < len(rare_times)
     if not np.bincount(2 * stretch + is_rare, minlength=2 * _STRETCHES).all():
         return False
-    ranks = np.array(
-        [
-            np.searchsorted(np.sort(column), column)
-            for column in np.hstack([sample.values[label][numbers] for label in sides])
-        ],
-        dtype=float,
-    )
+    ranks = ranks_of(np.hstack([sample.values[label][numbers] for label in sides])).astype(float)
     leads = [
         ranks[:, (stretch == k) & is_rare].mean(axis=1)
         - ranks[:, (stretch == k) & ~is_rare].mean(axis=1)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rarelearn.planning.sample import Sample, are_whole, distinct, present, some
+from rarelearn.planning.sample import Sample, are_whole, distinct, present, ranks_of, some
 from rarelearn.runtime.arrays import Bools, Floats, Ints
 
 _FEWEST_VALUES, _FEWEST_PAIRS = 12, 10
@@ -92,9 +92,7 @@ class _Compared:
 
     @cached_property
     def _ranks(self) -> Ints:
-        return np.array(
-            [np.searchsorted(np.sort(column), column) for column in self._rare[self._columns]]
-        )
+        return ranks_of(self._rare[self._columns])
 
     @cached_property
     def _is_fine(self) -> Bools:

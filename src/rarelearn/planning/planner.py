@@ -122,8 +122,9 @@ class _Planner:
             action = f"Dropped {copies.is_extra.sum():,} copied rows. {_TO_KEEP}"
             self._note("copies", "", evidence, action)
             self._keep(~copies.is_extra)
-        if copies:
             self.note_copies()
+        elif copies:
+            self.copied = copies.columns
 
     def note_copies(self) -> None:
         copies = find_copies(self.sample, self.features)
@@ -270,10 +271,6 @@ class _Planner:
 
     def _labels(self, positions: Any) -> str:
         return " and ".join(map(repr, self.classes[positions].tolist()))
-
-
-def _count(n_rows: int) -> str:
-    return "1 row is" if n_rows == 1 else f"{n_rows:,} rows are"
 
 
 def _returns(values: Array, time: Array) -> bool:

@@ -66,5 +66,10 @@ def distinct(values: Array) -> Array:
     return ranked[np.r_[True, ranked[1:] != ranked[:-1]]] if len(ranked) else ranked
 
 
+def ranks_of(columns: Floats) -> Ints:
+    """Columns by rows. Equal values share their lowest rank."""
+    return np.array([np.searchsorted(np.sort(column), column) for column in columns])
+
+
 def are_whole(values: Array) -> bool:
     return not (values % 1 > 0).any()

@@ -10,7 +10,7 @@ import polars as pl
 
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.output import atomic_output
-from rarelearn.tables.files.cells import has_no_text, text_of
+from rarelearn.tables.files.cells import has_no_text, text_of, without_objects
 
 # Text that a spreadsheet would run as a formula. A lone sign, or a signed number, is harmless.
 _FORMULA = r"^\s*[=@+-]."
@@ -50,8 +50,7 @@ def _write_parquet(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
     with TemporaryDirectory() as folder:
         parts = []
         for number, batch in enumerate(batches):
-            typed = [text_of(c).alias(c.name) if c.dtype == pl.Object else c for c in batch]
-            pl.DataFrame(typed).write_ipc(part := Path(folder, f"{number}.arrow"))
+            without_objects(batch).write_ipc(part := Path(folder, f"{number}.arrow"))
             parts.append(pl.scan_ipc(part))
         pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
 

@@ -152,6 +152,11 @@ def text_of(column: pl.Series) -> pl.Series:
     return column.alias("").cast(pl.String)
 
 
+def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars can neither send nor save a column of objects, so those become text."""
+    return pl.DataFrame([text_of(c).alias(c.name) if c.dtype == pl.Object else c for c in frame])
+
+
 def has_no_text(column: pl.Series) -> bool:
     """polars cannot cast these types to text."""
     return column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object)

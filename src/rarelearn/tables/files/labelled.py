@@ -31,22 +31,24 @@ class Labelled:
         return cls(cells.filter(labels.is_not_null()), y, labels.null_count())
 
     def features(self, ignore: Sequence[str], n_threads: int) -> Encoded:
-        dropped = {self.y.name, *self.cells.match_listed(ignore)}
-        names = [name for name in self.cells.frame.columns if name not in dropped]
-        require(names, f"{self.cells.path} has no columns to learn from. Check --separator.")
-        return self.cells.encode(names, n_threads)
+        return self.cells.encode(self._names_but(self.cells.match_listed(ignore)), n_threads)
 
     def encode(self, ignore: list[str], roles: Mapping[str, str], n_threads: int) -> Encoded:
         """Every column but the labels. Those that are left out may still be evidence."""
-        names = [name for name in self.cells.frame.columns if name != self.y.name]
-        require(names, f"{self.cells.path} has no columns to learn from. Check --separator.")
-        return self.cells.encode(names, n_threads, {*ignore, roles.get("groups", self.y.name)})
+        ignored = {*ignore, roles.get("groups", self.y.name)}
+        return self.cells.encode(self._names_but(()), n_threads, ignored)
 
     def name_of(self, column: str) -> str:
         """The file's own name for a column that has a role, such as the groups."""
         (name,) = self.cells.match([column])
         require(name != self.y.name, f"{name!r} is the target, so it can have no other role.")
         return name
+
+    def _names_but(self, left_out: Collection[str]) -> list[str]:
+        dropped = {self.y.name, *left_out}
+        names = [name for name in self.cells.frame.columns if name not in dropped]
+        require(names, f"{self.cells.path} has no columns to learn from. Check --separator.")
+        return names
 
 
 def labels_of(column: pl.Series, classes: Collection[Any] = ()) -> pl.Series:
