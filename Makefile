@@ -18,6 +18,9 @@ demo: $(VENV)/.core
 	$(BIN)/rarelearn fit demo/synthetic.csv --target fraud --model demo/model.rare --report demo/report.html
 	$(BIN)/rarelearn predict demo/model.rare demo/synthetic_new.csv --keep payment_id -o demo/scores.csv
 	head -n 5 demo/scores.csv
+	$(BIN)/rarelearn fit demo/events.csv --target stolen --model demo/events.rare --report demo/events.html
+	$(BIN)/rarelearn evaluate demo/events.rare demo/events_new.csv
+	$(BIN)/rarelearn update demo/events.rare demo/events_new.csv
 
 test: $(VENV)/.test-extra
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,19 +10,21 @@ from typing import Any
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 from distributed import Client, LocalCluster
 from sklearn.metrics import average_precision_score
 
 from benchmarks.generated import draw_labels, signal
 from benchmarks.measure import extra_memory, print_table, timed
 from benchmarks.tables import Tables
-from rarelearn import RareBoostClassifier
+from examples.make_synthetic import card_events
+from rarelearn import RareBoostClassifier, RareClassifier
 
 N_FILES, ROWS_PER_FILE = 80, 500_000
 
 
 def run(tables: Tables) -> None:
-    for part, memory in ((forty_million, "1.5GB"), (beside_xgboost, "4GB")):
+    for part, memory in ((forty_million, "1.5GB"), (beside_xgboost, "4GB"), (events, "3GB")):
         if tables.wants(part.__name__):
             with (
                 _cluster(memory) as cluster,
@@ -88,6 +91,35 @@ def forty_million(tables: Tables, client: Client, folder: Path) -> None:
     row["AP"] = average_precision_score(y, model.predict_proba(_frame(X))[:, 1])
     row["true model's AP"] = average_precision_score(y, signal(X))
     print_table(f"{N_FILES * ROWS_PER_FILE:,} rows on two workers of 1.5 GB", [row])
+
+
+def _write_events(seed: int, folder: Path) -> int:
+    """Each file has cards and shops of its own."""
+    rows = card_events(17_000, 60, np.random.default_rng(seed)).drop("note")
+    rows = rows.with_columns(card=pl.col("card") + f"-{seed}", shop=pl.col("shop") + 6000 * seed)
+    is_new = pl.col("at").dt.ordinal_day() > 59
+    rows.filter(~is_new).write_parquet(folder / f"old{seed}.parquet")
+    rows.filter(is_new).write_parquet(folder / f"new{seed}.parquet")
+    return len(rows.filter(~is_new))
+
+
+def events(tables: Tables, client: Client, folder: Path) -> None:
+    n_rows = sum(client.gather(client.map(_write_events, range(40), folder=folder)))
+    old, new = (tables.files(f"field/payments.{part}.*")[0] for part in ("train", "test"))
+    splits = {
+        "payments": (dd.read_parquet(old).repartition(npartitions=8), dd.read_parquet(new)),
+        f"{n_rows:,} generated": [dd.read_parquet(f"{folder}/{one}*") for one in ("old", "new")],
+    }
+    rows, workers = [], set(client.nthreads())
+    for name, (old, new) in splits.items():
+        model, target = RareClassifier(random_state=0), old.columns[-1]
+        memory, (seconds, _) = extra_memory(partial(timed, partial(model.fit, old, target), most=1))
+        chances = model.predict_proba(new.drop(columns=target)).compute()[:, 1]
+        row = {"table": name, "seconds": seconds, "client's extra MB": memory / 1e6}
+        row["AP"] = average_precision_score(new[target].compute(), chances)
+        row["reported AP"] = model.estimates_["average_precision"].value
+        rows.append(row | {"workers lost": len(workers - set(client.nthreads()))})
+    print_table("Events on two workers of 3 GB", rows)
 
 
 def beside_xgboost(tables: Tables, client: Client, folder: Path) -> None:

@@ -33,7 +33,7 @@ def run(tables: Tables) -> None:
             part(tables)
 
 
-def _split(tables: Tables, name: str) -> tuple[Any, ...]:
+def split(tables: Tables, name: str) -> tuple[Any, ...]:
     old, new = (read_table(tables.files(f"field/{name}.{part}.*")[0]) for part in ("train", "test"))
     rare = old[:, -1].value_counts().sort("count")[0, 0]
     return (
@@ -56,7 +56,7 @@ def accuracy(tables: Tables) -> None:
 
     rows = []
     for name in (*NAMES, *EVENTS):
-        X, y, new, truth = _split(tables, name)
+        X, y, new, truth = split(tables, name)
         model, row = RareClassifier(random_state=0), {"table": name}
         row["AP"], row["seconds"] = _fit_and_score(model, X, y, new, truth)
         row["reported AP"] = model.estimates_["average_precision"].value
@@ -76,7 +76,7 @@ def checks(tables: Tables) -> None:
 
     rows = []
     for name in NAMES:
-        X, y, new, truth = _split(tables, name)
+        X, y, new, truth = split(tables, name)
         model = RareClassifier(random_state=0).fit(X, y)
         feed = {
             column.name: (
@@ -108,7 +108,7 @@ def text_speed(tables: Tables) -> None:
     )
     peer, rows = make_pipeline(make_union(words, characters), LogisticRegression()), []
     for name, column in _TEXTS.items():
-        X, y, _, _ = _split(tables, name)
+        X, y, _, _ = split(tables, name)
         ours, _ = timed(partial(RareClassifier(random_state=0).fit, X, y))
         theirs, _ = timed(
             partial(cross_val_predict, peer, X[column].to_list(), y, n_jobs=-1), 10, 2

@@ -81,6 +81,26 @@ def mixed(n_rows=300, seed=0, library="polars"):
     return frame, np.where(y == 1, "fraud", "fine")
 
 
+def skimmed_shops(n_rows=16_000, seed=0):
+    """Events over 60 days. For 12 days at a time, most payments at some shop are frauds."""
+    rng = np.random.default_rng(seed)
+    days, shop = np.sort(rng.uniform(0, 60, n_rows)), rng.integers(150, size=n_rows)
+    card, starts = (
+        rng.integers(400, size=n_rows),
+        np.linspace(-12, 200, 150)[rng.permutation(150)[shop]],
+    )
+    is_skimmed = (days > starts) & (days < starts + 12)
+    columns = {
+        "at": np.datetime64("2025-01-01", "ms") + (1440 * days).astype("m8[m]"),
+        "card": [f"card {number}" for number in card],
+        "shop": shop,
+        "amount": rng.lognormal(3 + card % 3 / 2, 0.5).round(2),
+    }
+    return pl.DataFrame(columns), (rng.random(n_rows) < np.where(is_skimmed, 0.9, 0.003)).astype(
+        int
+    )
+
+
 def _as_input(column):
     if column.dtype in (pl.String, pl.Categorical):
         return column.cast(pl.String).fill_null("").to_numpy()[:, None]

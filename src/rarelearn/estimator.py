@@ -11,11 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from rarelearn.cluster.partitions import Dealing
 from rarelearn.cluster.table import ClusterTable
 from rarelearn.planning.roles import Roles
 from rarelearn.planning.training import Training, read_training
-from rarelearn.runtime.errors import InputError, check_integer, require
+from rarelearn.runtime.errors import InputError, check_integer
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import as_table
 from rarelearn.tables.schema import Schema
@@ -57,25 +56,20 @@ class TableEstimator(BaseEstimator):
     def check_settings(self) -> None:
         """Raise InputError for a setting that is not valid."""
 
-    def _read_training(self, X: Any, y: Any, roles: Roles, ignore: Any = None) -> Training:
+    def _read_training(
+        self, X: Any, y: Any, roles: Roles, ignore: Any = None, entities: Any = None
+    ) -> Training:
         self.check_settings()
         table = as_table(X)
         training = read_training(
-            table, y, roles, self.categorical, ignore, thread_count(self.n_jobs)
+            table, y, roles, self.categorical, ignore, thread_count(self.n_jobs), entities
         )
         self._remember_columns(table.native)
         return replace(training, data=replace(training.data, seed=self._draw_seed()))
 
-    def _read_cluster(
-        self, X: Any, y: Any, roles: Roles, reserved_share: float = 0, ignore: Any = None
-    ) -> ClusterTable:
+    def _open_cluster(self, X: Any, y: Any, roles: Roles, is_planned: bool) -> ClusterTable:
         self.check_settings()
-        require(
-            roles.groups is None and roles.time is None,
-            "groups and time are not supported on Dask. Fit in memory, on a sample.",
-        )
-        dealing = Dealing(self._draw_seed(), reserved_share)
-        table = ClusterTable(X, y, roles.sample_weight, self.categorical, ignore, dealing)
+        table = ClusterTable(X, y, roles, self.categorical, self._draw_seed(), is_planned)
         self._remember_columns(table.features)
         return table
 

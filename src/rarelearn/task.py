@@ -11,6 +11,11 @@ from rarelearn.validation.splitter import Splitter
 _MOST_HALVINGS = 10
 
 
+def recency_weights(times: Floats, latest: float, half_life: float) -> Floats:
+    ages = np.nan_to_num((latest - times) / half_life, nan=_MOST_HALVINGS)
+    return 0.5 ** ages.clip(0, _MOST_HALVINGS)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Encoded rows with their classes. Every class has a row, and every weight is above zero."""
@@ -44,8 +49,8 @@ class Dataset:
         time, half_life = self.splitter.time, self.splitter.half_life
         if time is None or not half_life:
             return self
-        ages = np.nan_to_num((np.nanmax(time) - time) / half_life, nan=_MOST_HALVINGS)
-        return replace(self, weight=self.weights() * 0.5 ** ages.clip(max=_MOST_HALVINGS))
+        recency = recency_weights(time, np.nanmax(time), half_life)
+        return replace(self, weight=self.weights() * recency)
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A stream that depends on the seed and the given numbers alone."""

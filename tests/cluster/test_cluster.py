@@ -9,10 +9,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score
-from support import logistic_rows, quick
+from support import logistic_rows, quick, skimmed_shops
 
+from examples.make_synthetic import card_events
 from rarelearn import InputError, RareBoostClassifier, RareClassifier, load
 from rarelearn.cli.main import run
 from rarelearn.cluster.rows import ClusterRows
@@ -85,6 +86,103 @@ def test_an_ignored_column_is_not_a_feature(client):
     )
 
 
+def test_events_follow_the_plan_and_keep_the_history_of_a_fit_in_memory(client):
+    X, y = skimmed_shops()
+    old, new = X[:-1500].to_pandas().assign(y=y[:-1500]), X[-1500:].to_pandas()
+    frame, settings = (
+        dd.from_pandas(old.sample(frac=1, random_state=0), 5, sort=False),
+        {"random_state": 0},
+    )
+    model = RareClassifier(**settings).fit(frame, "y")
+    local = RareClassifier("rareboost", **settings).fit(old.drop(columns="y"), old["y"])
+    assert model.plan_.time_column == "at"
+    values, expected = model.history_values(new), local.history_values(new)
+    assert_array_equal(values["last label of shop"], expected["last label of shop"])
+    found, wanted = (
+        average_precision_score(y[-1500:], one.predict_proba(new)[:, 1]) for one in (model, local)
+    )
+    assert found > wanted - 0.05
+    frozen, fed_back = (
+        model.estimates_[f"average_precision{end}"].value for end in ("", "_with_feedback")
+    )
+    assert frozen < found + 0.1 < fed_back + 0.2
+    assert frozen < fed_back
+    # The memory and the table's own rows meet in the shuffle, some of them twice.
+    model.update(new[:300], y[-1500:-1200])
+    parts = [new[900:], new[:0], new[:900]]
+    lazy = dd.from_map(lambda at: parts[at], range(3))
+    assert_array_equal(model.predict_proba(lazy).compute(), model.predict_proba(pd.concat(parts)))
+
+
+@pytest.mark.parametrize("given", ["found", "named", "series", "with time"])
+def test_related_rows_are_tested_together(client, given):
+    rng = np.random.default_rng(0)
+    patient = rng.permutation(np.repeat(np.arange(1500), 8))
+    rows = pd.DataFrame(
+        rng.random((1500, 3))[patient] + rng.normal(0, 1e-3, (12_000, 3))
+    ).add_prefix("x")
+    frame = dd.from_pandas(
+        rows.assign(
+            patient=patient, day=rng.integers(99, size=12_000), y=(rng.random(1500) < 0.15)[patient]
+        ),
+        3,
+    )
+    roles = (
+        {} if given == "found" else {"groups": frame["patient"] if given == "series" else "patient"}
+    )
+    roles |= {"time": frame["day"]} if given == "with time" else {}
+    model = RareClassifier(random_state=0).fit(frame, "y", **roles)
+    assert model.estimates_["roc_auc"].value < 0.65
+    careless = RareClassifier(precautions=False, random_state=0).fit(frame, "y")
+    assert careless.estimates_["roc_auc"].value > 0.9
+
+
+def test_text_is_read_and_does_not_give_a_row_its_own_label(client):
+    rng, rows = np.random.default_rng(0), table(9000)
+    words = np.array(["".join(rng.choice(list("abcdefghijklmnop"), 6)) for _ in range(3000)])
+    hints = np.where(rng.random(9000) < np.where(rows["y"] == "bad", 0.4, 0.05), "urgent ", "")
+    rows["note"] = hints + [" ".join(some) for some in words[rng.integers(3000, size=(9000, 6))]]
+    old, X, truth = rows[:6000], rows[6000:].drop(columns="y"), rows["y"][6000:] == "bad"
+    model = RareClassifier(random_state=0).fit(dd.from_pandas(old, 3), "y")
+    local = RareClassifier("rareboost", random_state=0).fit(old.drop(columns="y"), old["y"])
+    assert "wording of note" in str(model.features_)
+    found, wanted = (
+        average_precision_score(truth, one.predict_proba(X)[:, 0]) for one in (model, local)
+    )
+    assert found > wanted - 0.05
+
+
+def test_the_commands_follow_events_on_the_cluster(client, tmp_path):
+    events, scheduler = card_events(500, 60, np.random.default_rng(0)), client.scheduler.address
+    for name, rows in (("old", events[:-2000]), ("new", events[-2000:])):
+        (tmp_path / name).mkdir()
+        for at in range(2):
+            rows[at::2].write_csv(tmp_path / name / f"{at}.csv")
+    model = tmp_path / "m"
+    assert (
+        run(
+            [
+                *f"fit {tmp_path}/old --target stolen --time at --gap 1d --model {model}".split(),
+                "--scheduler",
+                scheduler,
+            ]
+        )
+        == 0
+    )
+    saved, predict = model.read_bytes(), f"predict {model} {tmp_path}/new -o {tmp_path}"
+    assert run(f"update {model} {tmp_path}/old".split()) == 0
+    assert model.read_bytes() == saved
+    assert (
+        run(f"{predict}/a.csv".split())
+        == run(f"{predict}/b.csv --scheduler {scheduler}".split())
+        == 0
+    )
+    here, there = (pl.read_csv(tmp_path / name)["probability"] for name in ("a.csv", "b.csv"))
+    assert_allclose(here, there)
+    truth = pl.read_csv(tmp_path / "new/*.csv")["stolen"]
+    assert average_precision_score(truth, here) > 0.5
+
+
 def test_losing_a_worker_changes_nothing(client, monkeypatch):
     rows = table(20_000)
     frame, model = dd.from_pandas(rows, 4), RareBoostClassifier(60, random_state=0)
@@ -135,7 +233,7 @@ def test_a_cluster_saves_the_schema_of_a_fit_in_memory(client, tmp_path):
 def test_the_commands_use_the_cluster(client, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     for at in range(3):
-        rows = table(4000, at).assign(row_id=np.arange(4000))
+        rows = table(4000, at).assign(row_id=4000 * at + np.arange(4000))
         rows.loc[::7, "band"] = rows["band"].str.title()
         rows.assign(y=rows["y"].str.upper() if at == 2 else rows["y"]).to_csv(
             folder / f"{at}.csv", index=False

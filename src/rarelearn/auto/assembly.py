@@ -51,11 +51,19 @@ def assemble(
     )
 
     class_odds = _class_odds(target, y, weight)
-    logits = plain.orient([_cross_fitted(*pair, weight, fitted, n_threads) for pair in pairs])
+    crossed = [
+        _cross_fitted(scores, fed_back, side, weight, fitted, n_threads)
+        for scores, fed_back, side in zip(held.scores, held.fed_back, sides, strict=True)
+    ]
+    chances, fed_back = (
+        shift(to_probabilities(plain.orient(logits)), class_odds)
+        for logits in zip(*crossed, strict=True)
+    )
+    extras = fitted.features.extras
     groups = held.rows if data.splitter.groups is None else data.splitter.groups[held.rows]
     outcomes = Outcomes(
         y.astype(np.int64),
-        shift(to_probabilities(logits), class_odds),
+        chances,
         weight * class_odds[y],
         np.unique(groups, return_inverse=True)[1],
         target.positive,
@@ -78,11 +86,12 @@ def assemble(
             fitted.is_forward,
             tied,
             shift(of_tied, class_odds),
+            fed_back if extras.history.uses_labels else fed_back[:0],
         ),
         typical=typical_values(X, held.rows, held.counts, data.rng(9)),
         medians=medians(X, cost_columns, data.rng(11)),
         goal=Goal("threshold", 0.5),
-        texts=fitted.features.texts,
+        extras=extras,
         rule=Threshold(target.positive, 0.5),
     )
     precisions = [
@@ -101,17 +110,20 @@ def _blend(derivation: Derivation, members: list[Scorer], mix: Mix) -> Blend:
 
 
 def _cross_fitted(
-    scores: Floats, y: Bools, weight: Floats, fitted: Fitted, n_threads: int
+    scores: Floats, fed_back: Floats, y: Bools, weight: Floats, fitted: Fitted, n_threads: int
 ) -> Floats:
-    """Each fold's scores, blended and calibrated on the other folds, or on the earlier ones."""
-    logits, fold = np.empty(len(y)), fitted.held.fold
+    """Each fold's scores, blended and calibrated on the other folds, or on the earlier ones.
+
+    The second row has those with labels fed back.
+    """
+    logits, fold = np.empty((2, len(y))), fitted.held.fold
 
     def fill(number: int) -> None:
         inside, known = fold == number, informing(fold, number, fitted.is_forward)
         # A lone fold has nothing to be calibrated on, so it keeps the members' mean.
         known &= fold.max() > fold.min()
         mix = fit_mix(scores[:, known], y[known], weight[known])
-        logits[inside] = mix.apply(scores[:, inside])
+        logits[:, inside] = mix.apply(scores[:, inside]), mix.apply(fed_back[:, inside])
 
     thread_map(fill, np.unique(fold), n_threads)
     return logits

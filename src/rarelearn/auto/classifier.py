@@ -1,8 +1,9 @@
 """RareClassifier, the default model."""
 
+import threading
 import time as clock
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -11,7 +12,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.assembly import Target, assemble
-from rarelearn.auto.cluster import RESERVED_SHARE, fit_on_cluster
+from rarelearn.auto.cluster import ClusterFit
+from rarelearn.auto.cluster_history import score_with_history
 from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
 from rarelearn.auto.explain import importances
 from rarelearn.auto.folds import Fitted, fit_members
@@ -19,22 +21,28 @@ from rarelearn.auto.goals import parse_goal
 from rarelearn.auto.members import choose_members, fit_pilot, member_names, within_budget
 from rarelearn.auto.model import COST_GOALS, CalibratedModel
 from rarelearn.auto.rules import RowCosts
+from rarelearn.auto.staging import remembering, wants_history, with_timeline
 from rarelearn.auto.validating import choose_folds, gap_in_time_units, is_own_folds, with_time_order
 from rarelearn.estimator import all_or_nothing
-from rarelearn.features.stage import Derived, Stage, describe
+from rarelearn.features.derivation import Derived
+from rarelearn.features.stage import Stage
 from rarelearn.methods.base import TableClassifier
 from rarelearn.methods.model import task_labels
-from rarelearn.planning.classes import choose_positive
-from rarelearn.planning.plan import Finding, Plan
-from rarelearn.planning.planner import Controls, make_plan
+from rarelearn.planning.plan import Plan
+from rarelearn.planning.planner import Controls, Planned, make_plan
 from rarelearn.planning.roles import Roles
-from rarelearn.runtime.arrays import Floats, Ints
+from rarelearn.planning.training import Training
+from rarelearn.runtime.arrays import Array, Floats, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_number, require
-from rarelearn.tables.containers import as_table, column_positions, is_dask_frame
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.containers import Table, as_table, column_positions, is_dask_frame
 from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset
 from rarelearn.validation.intervals import Estimate
+
+# Updates take turns, so that none is lost. It is not an attribute, as a lock cannot be pickled.
+_UPDATING = threading.Lock()
 
 
 class RareClassifier(TableClassifier):
@@ -57,6 +65,8 @@ class RareClassifier(TableClassifier):
     precautions : whether to look for oversampling, copies, related rows and time.
     features : "auto" derives columns from text, dates, codes and pairs of numbers, where held-out
         rows gain by them. None derives nothing.
+    entities : the columns, such as a card or a terminal, whose past the model learns from. None
+        finds them, and keeps their history if later rows clearly gain by it. [] keeps none.
     categorical, random_state, n_jobs : as in RareBoostClassifier.
 
     Attributes
@@ -91,6 +101,7 @@ class RareClassifier(TableClassifier):
         ignore: Any = None,
         precautions: bool = True,
         features: str | None = "auto",
+        entities: Any = None,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -105,6 +116,7 @@ class RareClassifier(TableClassifier):
         self.ignore = ignore
         self.precautions = precautions
         self.features = features
+        self.entities = entities
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -115,6 +127,10 @@ class RareClassifier(TableClassifier):
         gap_in_time_units(self.gap)
         check_choice("precautions", self.precautions, [True, False])
         check_choice("features", self.features, ["auto", None])
+        require(
+            self.features or self.entities is None or not wants_history(self.entities),
+            "entities asks for history, but features=None derives nothing. Drop one of them.",
+        )
         if self.prevalence is not None:
             check_number("prevalence", self.prevalence, 0, 1, exclusive=True)
         if self.time_budget is not None:
@@ -128,33 +144,30 @@ class RareClassifier(TableClassifier):
 
         Those two and `sample_weight` are each one value per row, or the name of a column of X.
         """
+        roles = Roles(sample_weight, groups, time)
         if is_dask_frame(X):
-            return self._fit_on_cluster(X, y, sample_weight, groups, time)
-        started = clock.monotonic()
-        table = as_table(X)
-        training = self._read_training(table, y, Roles(sample_weight, groups, time), self.ignore)
-        training = replace(training, data=with_time_order(self.cv, self.gap, training.data))
-        planned = make_plan(training, self._controls(training.schema.names))
-        schema, classes, data = planned.schema, planned.classes, planned.data
+            return self._fit_on_cluster(X, y, roles)
+        started, table = clock.monotonic(), as_table(X)
+        training = self._read_training(table, y, roles, self.ignore, self.entities)
+        planned, stage = self._plan(table, training, keeps_rows=False)
+        data, n_classes = planned.data, len(planned.classes)
         folds = choose_folds(self.cv, training.data, planned)
         del training  # Its matrix may be a second one.
-        target = Target(classes, planned.positive, self.prevalence)
-        cost_columns = self._cost_columns(schema, target)
-        self.plan_ = planned.plan
-        codes = column_positions(self.categorical, table.names, "categorical")
-        stage = Stage.of(table, planned, codes, fit_pilot) if self.features else Stage(schema)
+        stage = with_timeline(stage, table, planned, folds, self.entities)
         members = choose_members(self.methods, data)
         with one_blas_thread():
             if self.time_budget is not None:
-                n_fits = (len(folds) + 1) * (1 if len(classes) == 2 else len(classes))
+                n_fits = (len(folds) + 1) * (1 if n_classes == 2 else n_classes)
                 members = within_budget(members, data, n_fits, started + self.time_budget)
-            fitted = fit_members(members, stage, data, len(classes), folds)
-            return self._finish(stage.schema, target, data, fitted, cost_columns)
+            fitted = fit_members(members, stage, data, n_classes, folds)
+            fitted = replace(fitted, features=remembering(stage, fitted.features))
+            return self._finish(stage.schema, planned, data, fitted)
 
     def set_goal(self, goal: Any) -> Self:
         """Change what `predict` aims at, without refitting."""
         check_is_fitted(self, "model_")
-        self.model_, self.goal_shortfall_ = self.model_.with_goal(goal)
+        with _UPDATING:
+            self.model_, self.goal_shortfall_ = self.model_.with_goal(goal)
         self.goal = goal
         if self.goal_shortfall_:
             warnings.warn(self.goal_shortfall_, UnreachableGoalWarning, stacklevel=2)
@@ -165,6 +178,26 @@ class RareClassifier(TableClassifier):
         """As in scikit-learn, except that a fitted model follows a new `goal` at once."""
         super().set_params(**params)
         return self.set_goal(self.goal) if "goal" in params and "model_" in vars(self) else self
+
+    def update(self, X: Any, y: Any = None) -> Self:
+        """Add events to the model's history, with their labels or without. Nothing is refitted.
+
+        Give the rows again when their labels arrive; a gap in `y` is a label that has not. Rows
+        that it knows change nothing, and neither does any row if it keeps no history. Other
+        threads may predict meanwhile.
+        """
+        table = self._open_new(X)
+        if self.model_.history.measures:
+            labels = [y] if isinstance(X, Mapping) and y is not None and not np.ndim(y) else y
+            events = self.model_.events(table, labels, thread_count(self.n_jobs))
+            with _UPDATING:
+                self.model_ = self.model_.with_history(self.model_.history.updated(events))
+        return self
+
+    def history_values(self, X: Any) -> dict[str, Floats]:
+        """By name, each column of history for these rows, as the ONNX graph takes it."""
+        values = self.model_.history_values(self._read_new(X)[0])
+        return {name: column[:, None] for name, column in values.items()}
 
     def explain(self, X: Any) -> Floats:
         """Rows by columns: how much each value raises the row's log-odds of being positive."""
@@ -183,59 +216,59 @@ class RareClassifier(TableClassifier):
     def pos_label_(self) -> Any:
         return self.classes_.tolist()[self.model_.positive]
 
-    def _controls(self, names: list[str]) -> Controls:
-        goal = parse_goal(self.goal)
-        protected = column_positions(self.categorical, names, "categorical")
-        protected |= {at for at, name in enumerate(names) if name in goal.costs}
+    def _plan(self, table: Table, training: Training, keeps_rows: bool) -> tuple[Planned, Stage]:
+        goal, names = parse_goal(self.goal), training.schema.names
+        codes = column_positions(self.categorical, names, "categorical")
         needs = "prevalence" if self.prevalence else "the goal" if goal.is_one_sided else ""
-        return Controls(
+        controls = Controls(
             self.precautions,
             self.pos_label,
-            protected,
-            is_own_folds(self.cv),
-            needs,
-            bool(self.features),
+            protected=codes | {at for at, name in enumerate(names) if name in goal.costs},
+            has_folds=is_own_folds(self.cv),
+            needs_positive=needs,
+            reads_text=bool(self.features),
+            seeks_history=bool(self.features) and self.entities is None,
+            keeps_rows=keeps_rows,
         )
+        data = with_time_order(self.cv, self.gap, training.data)
+        planned = make_plan(replace(training, data=data), controls)
+        require(
+            not data.splitter.gap or planned.data.splitter.time is not None,
+            'gap needs a time order: pass time, or cv="time".',
+        )
+        self._cost_columns(planned.schema, planned)  # Refuses them before any time is spent.
+        return planned, Stage.of(table, planned, codes, fit_pilot if self.features else None)
 
-    def _fit_on_cluster(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Self:
+    def _fit_on_cluster(self, X: Any, y: Any, roles: Roles) -> Self:
         require(
             self.methods in ("auto", "rareboost", ["rareboost"], ("rareboost",)),
             f'methods={self.methods!r} cannot run on Dask. Use "rareboost" or "auto".',
         )
-        in_memory_only = self.cv is not None or self.gap or self.time_budget
-        require(not in_memory_only, "cv, gap and time_budget are not supported on Dask. Drop them.")
-        table = self._read_cluster(
-            X, y, Roles(sample_weight, groups, time), RESERVED_SHARE, self.ignore
-        )
-        controls = self._controls(table.schema.inputs)
-        positive, guess = choose_positive(
-            table.classes, table.sizes, self.pos_label, controls.needs_positive
-        )
-        shuffled = Finding(
-            "folds",
-            "",
-            "On a cluster, copies, related rows and time are not looked for.",
-            "Tested on a random share.",
-        )
-        self.plan_ = Plan((*guess, shuffled), tuple(column.name for column in table.schema.unused))
-        target = Target(table.classes, positive, self.prevalence)
-        cost_columns = self._cost_columns(table.schema, target)
-        data, fitted = fit_on_cluster(table, self.n_jobs)
+        in_memory_only = self.cv is not None or self.time_budget
+        require(not in_memory_only, "cv and time_budget are not supported on Dask. Drop them.")
+        table = self._open_cluster(X, y, roles, is_planned=True)
+        training = table.read(self.ignore, self.entities, thread_count(self.n_jobs))
+        planned, stage = self._plan(as_table(table.features), training, keeps_rows=True)
         with one_blas_thread():
-            return self._finish(table.schema, target, data, fitted, cost_columns)
+            data, fitted = ClusterFit(table, training, planned).run(stage, self.entities)
+            return self._finish(stage.schema, planned, data, fitted)
 
-    def _cost_columns(self, schema: Schema, target: Target) -> Ints:
-        """Also refuses costs that do not fit the table, before any time is spent."""
+    def _score_lazily(self, X: Any, method: Callable[..., Array], empty: Array) -> Any:
+        if self.model_.history.measures:
+            return score_with_history(self.model_, X, method, empty)
+        return super()._score_lazily(X, method, empty)
+
+    def _cost_columns(self, schema: Schema, planned: Planned) -> Ints:
         goal, unknown = parse_goal(self.goal), np.zeros(len(schema.columns))
         if goal.kind in COST_GOALS:
-            rule = cost_rule(goal, schema, len(target.classes), target.positive, unknown)
+            rule = cost_rule(goal, schema, len(planned.classes), planned.positive, unknown)
             if isinstance(rule, RowCosts):
                 return rule.columns[rule.columns >= 0]
         return np.zeros(0, dtype=np.int64)
 
-    def _finish(
-        self, schema: Schema, target: Target, data: Dataset, fitted: Fitted, cost_columns: Ints
-    ) -> Self:
+    def _finish(self, schema: Schema, planned: Planned, data: Dataset, fitted: Fitted) -> Self:
+        target = Target(planned.classes, planned.positive, self.prevalence)
+        cost_columns, self.plan_ = self._cost_columns(schema, planned), planned.plan
         model, shares, precisions = assemble(schema, target, data, fitted, cost_columns)
         sizes = model.by_source(
             importances(
@@ -247,7 +280,7 @@ class RareClassifier(TableClassifier):
         )
         self.feature_importances_ = schema.widen(sizes / (sizes.sum() or 1.0))
         labels = target.classes[task_labels(len(target.classes))].tolist()
-        self.features_ = describe(schema, fitted.features, labels)
+        self.features_ = fitted.features.describe(schema, labels)
         self.members_ = {
             name: {"average_precision": float(precision), "weight": float(share)}
             for name, precision, share in zip(fitted.names, precisions, shares, strict=True)

@@ -27,6 +27,8 @@ class Evidence:
     # Rows that share their score with many, and what the final model says of them.
     tied_rows: Ints
     tied_probabilities: Floats
+    # The probabilities had each label been fed back when due. No rows if none would be used.
+    fed_back: Floats
 
     @cached_property
     def is_current(self) -> Bools:
@@ -76,6 +78,7 @@ class Evidence:
         shaped = shaped and outcomes.probabilities.shape == (n_rows, n_classes)
         shaped = shaped and self.cost_values.shape == (n_rows, *self.cost_columns.shape)
         shaped = shaped and self.tied_probabilities.shape == (*self.tied_rows.shape, n_classes)
+        shaped = shaped and self.fed_back.shape in ((0, n_classes), (n_rows, n_classes))
         require(
             shaped and self.cost_columns.ndim == self.tied_rows.ndim == 1,
             "its evidence is misshapen",
@@ -88,7 +91,7 @@ class Evidence:
         )
         for numbers, end in ends:
             require(((numbers >= 0) & (numbers < end)).all(), "its evidence is out of range")
-        chances = np.r_[outcomes.probabilities, self.tied_probabilities]
+        chances = np.r_[outcomes.probabilities, self.tied_probabilities, self.fed_back]
         sound = ((chances >= 0) & (chances <= 1)).all() and 0 <= outcomes.positive < n_classes
         weighted = (np.isfinite(outcomes.weight) & (outcomes.weight > 0)).all()
         require(sound and weighted, "its evidence is out of range")

@@ -33,6 +33,8 @@ class HeldOut:
     counts: Floats
     # By task, member and row.
     scores: Floats
+    # The same, had each label been fed back as soon as it was due.
+    fed_back: Floats
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,21 @@ def fit_members(
     def test_fold(number: int) -> HeldOut:
         train, test = folds[number]
         features, scorers = fit_all(train, data.seed + 1 + number)
-        X = stage.take(test).read(data.X[test], features, threads_each)
-        matrices = [derivation.transform(X, threads_each) for derivation in features.derivations]
-        part = replace(data, n_threads=threads_each)
-        return _score_fold(
-            scorers, matrices, tasks, part, test, number, KEPT_PER_CLASS // len(folds)
+        tested, extras = stage.take(test), features.extras
+
+        def matrices(rows: Ints | slice, labelled: Ints) -> list[Matrix]:
+            X = tested.take(rows).read(data.X[test[rows]], extras, labelled, threads_each)
+            return [derivation.transform(X, threads_each) for derivation in features.derivations]
+
+        part, limit = replace(data, n_threads=threads_each), KEPT_PER_CLASS // len(folds)
+        kept, counts, scores = _score_fold(
+            scorers, matrices(slice(None), train), tasks, part, test, number, limit
         )
+        fed_back = scores
+        if extras.history.uses_labels:
+            pairs = zip(scorers, matrices(kept, np.arange(len(data.y))), strict=True)
+            fed_back = np.array([[one.score(X, threads_each) for one in own] for own, X in pairs])
+        return HeldOut(test[kept], np.full(len(kept), number), counts, scores, fed_back)
 
     announce("Fitting", 0, n_steps)
     jobs: list[Callable[[], Any]] = [partial(fit_all, None, data.seed)]
@@ -101,8 +112,11 @@ def _score_fold(
     test: Ints,
     number: int,
     limit: int,
-) -> HeldOut:
-    """The first member scores every row and picks those that the others need to."""
+) -> tuple[Ints, Floats, Floats]:
+    """The first member scores every row and picks those that the others need to.
+
+    Gives those rows' places in `test`, how many rows each stands for, and their scores.
+    """
     firsts = [
         members[0].score(X, data.n_threads) for members, X in zip(scorers, matrices, strict=True)
     ]
@@ -115,4 +129,4 @@ def _score_fold(
         [first[kept], *(member.score(X, data.n_threads) for member in members[1:])]
         for first, members, X in zip(firsts, scorers, of_kept, strict=True)
     ]
-    return HeldOut(test[kept], np.full(len(kept), number), counts, np.array(scores))
+    return kept, counts, np.array(scores)

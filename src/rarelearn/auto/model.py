@@ -10,15 +10,18 @@ from rarelearn.auto.evidence import Evidence, informing
 from rarelearn.auto.explain import N_TYPICAL, contributions
 from rarelearn.auto.goals import Goal, parse_goal
 from rarelearn.auto.rules import RowCosts, Rule, Threshold
-from rarelearn.features.stage import encode_with_texts, text_owners
-from rarelearn.features.text import TextModel
+from rarelearn.features.extras import Extras
+from rarelearn.features.history.events import Events
+from rarelearn.features.history.history import History
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats, Ints, Matrix
 from rarelearn.runtime.errors import require
+from rarelearn.tables.labels import known_codes_among
 from rarelearn.validation.intervals import Estimate, estimate_outcomes
 from rarelearn.validation.scores import Outcomes
 
 COST_GOALS = ("matrix", "costs")
+FED_BACK = "average_precision_with_feedback"
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,7 @@ class CalibratedModel(Model):
     # Of each column, gaps left out. One stands in for a gap in a column of costs.
     medians: Floats
     goal: Goal
-    # Each adds columns after the table's own.
-    texts: tuple[TextModel, ...]
+    extras: Extras
     rule: Rule
 
     @property
@@ -44,16 +46,38 @@ class CalibratedModel(Model):
 
     @property
     def n_categories(self) -> Ints:
-        return np.pad(self.schema.n_categories, (0, sum(text.width for text in self.texts)))
+        return np.pad(self.schema.n_categories, (0, len(self.extras.owners)))
 
     def encode(self, X: Any, n_threads: int = 1) -> Matrix:
-        return encode_with_texts(X, self.schema, self.texts, n_threads)
+        return self.extras.encode(X, self.schema, n_threads)
+
+    @property
+    def history(self) -> History:
+        return self.extras.history
+
+    def with_history(self, history: History) -> "CalibratedModel":
+        if history is self.history:
+            return self
+        return replace(self, extras=replace(self.extras, history=history))
+
+    def events(self, X: Any, y: Any = None, n_threads: int = 1) -> Events:
+        """A gap in `y` is a label that is not known yet."""
+        events = self.extras.events(X, self.schema, n_threads)
+        if y is None:
+            return events
+        codes = known_codes_among(self.classes, y, len(events))
+        return events.labelled(codes == self.positive, codes >= 0)
+
+    def history_values(self, X: Matrix) -> dict[str, Floats]:
+        names = self.history.names(self.schema.names)
+        columns = X[:, X.shape[1] - len(names) :].T
+        return dict(zip(names, np.ascontiguousarray(columns), strict=True))
 
     def by_source(self, values: Floats) -> Floats:
         """From a last axis over the encoded columns to one over the table's, by adding up."""
         n_own = len(self.schema.columns)
         sums = values[..., :n_own].copy()
-        for at, owner in enumerate(text_owners(self.texts), n_own):
+        for at, owner in enumerate(self.extras.owners, n_own):
             sums[..., owner] += values[..., at]
         return sums
 
@@ -81,10 +105,13 @@ class CalibratedModel(Model):
         return replace(self, goal=parsed, rule=rule), shortfall
 
     def estimates(self) -> dict[str, Estimate]:
-        decisions, judged = self.held_out_decisions(), self.evidence.is_judged
-        return estimate_outcomes(
-            self.evidence.judged, None if decisions is None else decisions[judged]
-        )
+        evidence, decisions = self.evidence, self.held_out_decisions()
+        judged = evidence.is_judged
+        found = estimate_outcomes(evidence.judged, None if decisions is None else decisions[judged])
+        if len(evidence.fed_back):
+            fed_back = replace(evidence.judged, probabilities=evidence.fed_back[judged])
+            found[FED_BACK] = estimate_outcomes(fed_back, None)["average_precision"]
+        return found
 
     def held_out_decisions(self) -> Ints | None:
         """Each fold's, under a rule chosen without it. None if the costs were not kept."""
@@ -104,8 +131,7 @@ class CalibratedModel(Model):
         return decisions
 
     def check(self) -> None:
-        for text in self.texts:
-            text.check(len(self.schema.columns))
+        self.extras.check(self.schema)
         super().check()
         n_classes, n_columns = len(self.classes), len(self.n_categories)
         shaped = self.class_odds.shape == (n_classes,)

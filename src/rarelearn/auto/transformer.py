@@ -8,9 +8,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.members import fit_pilot
+from rarelearn.auto.staging import remembering, with_timeline
 from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.features.derivation import Derivation
-from rarelearn.features.stage import FittedStage, Stage, column_names, describe, encode_with_texts
+from rarelearn.features.stage import FittedStage, Stage
 from rarelearn.methods.model import split_into_tasks, task_labels
 from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
@@ -23,6 +24,8 @@ from rarelearn.trees.categories import category_rates, folds_of, slots_of
 
 # A column of up to this many categories becomes one flag for each.
 _FLAGGED = 12
+# Labels are made as old as they would be in the last of so many forward folds.
+_N_FOLDS = 5
 
 
 class Features(TransformerMixin, TableEstimator):
@@ -34,7 +37,7 @@ class Features(TransformerMixin, TableEstimator):
 
     Parameters
     ----------
-    ignore, categorical, random_state, n_jobs : as in RareClassifier.
+    ignore, entities, categorical, random_state, n_jobs : as in RareClassifier.
 
     Attributes
     ----------
@@ -45,11 +48,13 @@ class Features(TransformerMixin, TableEstimator):
         self,
         *,
         ignore: Any = None,
+        entities: Any = None,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.ignore = ignore
+        self.entities = entities
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -68,23 +73,31 @@ class Features(TransformerMixin, TableEstimator):
     def fit_transform(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Floats:
         """One row for each of X's."""
         table = as_table(X)
-        training = self._read_training(table, y, Roles(None, groups, time), self.ignore)
+        training = self._read_training(
+            table, y, Roles(None, groups, time), self.ignore, self.entities
+        )
         codes = column_positions(self.categorical, table.names, "categorical")
-        planned = make_plan(training, Controls(protected=codes, keeps_rows=True))
+        planned = make_plan(
+            training,
+            Controls(protected=codes, seeks_history=self.entities is None, keeps_rows=True),
+        )
         stage = Stage.of(table, planned, codes, fit_pilot)
+        if planned.time is not None or self.entities is not None:
+            folds = planned.data.splitter.folds(planned.data.y, _N_FOLDS, planned.data.seed)
+            stage = with_timeline(stage, table, planned, folds, self.entities)
         sides = [task.y for task in split_into_tasks(planned.data, len(planned.classes))[0]]
         with one_blas_thread():
             fitted = stage.fit(planned.data, sides)
         labels = planned.classes[task_labels(len(planned.classes))].tolist()
-        self.plan_, self.features_ = planned.plan, describe(stage.schema, fitted, labels)
-        self.schema_, self.texts_ = stage.schema, fitted.texts
+        self.plan_, self.features_ = planned.plan, fitted.describe(stage.schema, labels)
+        self.schema_, self.extras_ = stage.schema, remembering(stage, fitted).extras
         return self._fit_numbers(fitted, sides, labels)
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self, "derivation_")
         table, n_threads = as_table(X), thread_count(self.n_jobs)
         self._check_columns(table.native, self.schema_)
-        matrix = encode_with_texts(table, self.schema_, self.texts_, n_threads)
+        matrix = self.extras_.encode(table, self.schema_, n_threads)
         return self._as_numbers(self.derivation_.transform(matrix, n_threads))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -103,7 +116,7 @@ class Features(TransformerMixin, TableEstimator):
 
     def _fit_numbers(self, fitted: FittedStage, sides: list[Array], labels: list[Any]) -> Floats:
         """Learns a table of numbers for each column of codes, and gives the training rows'."""
-        data, sources = fitted.data, column_names(self.schema_, fitted.texts, labels)
+        data, sources = fitted.data, fitted.extras.names(self.schema_, labels)
         self.derivation_ = derivation = _union(fitted.derivations, sources)
         wide = derivation.transform(data.X, data.n_threads, is_training=True)
         counts, folds = derivation.n_categories(data.n_categories), folds_of(data.task(sides[0]))

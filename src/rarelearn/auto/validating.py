@@ -38,10 +38,6 @@ def is_own_folds(cv: Any) -> bool:
 def choose_folds(cv: Any, whole: Dataset, planned: Planned) -> list[Fold]:
     """Folds of the planned rows. `whole` has all the rows, which the user's own folds count."""
     data, classes, splitter = planned.data, planned.classes, planned.data.splitter
-    require(
-        not splitter.gap or splitter.time is not None,
-        'gap needs a time order: pass time, or cv="time".',
-    )
     given = _given_folds(cv, whole, planned.rows) if is_own_folds(cv) else None
     cv = None if isinstance(cv, str) and cv == "time" else cv
     counts = np.bincount(data.y)

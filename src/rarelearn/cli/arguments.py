@@ -29,7 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rarelearn {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add in (_fit, _predict, _evaluate, _compare, _profile, _resample, _export):
+    for add in (_fit, _predict, _update, _evaluate, _compare, _profile, _resample, _export):
         add(
             commands.add_parser(
                 add.__name__[1:], help=add.__doc__, description=add.__doc__, allow_abbrev=False
@@ -67,6 +67,11 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="whether to derive columns from text, dates, codes and formulas",
     )
+    add(
+        "--entities",
+        **_COLUMNS,
+        help="columns whose past to learn from, or none (default: found, and kept if it helps)",
+    )
     _report(parser)
     _folds(parser)
     _cluster(parser)
@@ -80,15 +85,23 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     _table_output(parser)
     add("--keep", **_COLUMNS, help="columns to copy to the output, such as an id")
     add("--explain", action="store_true", help="add the three columns that moved each score most")
+    add("--history", action="store_true", help="add the history that each row was scored with")
     _other_goal(parser)
     _cluster(parser)
+    _reading(parser)
+
+
+def _update(parser: argparse.ArgumentParser) -> None:
+    """Add events, and their labels if there are any, to a saved model's history."""
+    _model_and_data(parser)
+    _fitted_target(parser)
     _reading(parser)
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
     """Test a saved model on new labelled rows."""
     _model_and_data(parser)
-    parser.add_argument("--target", metavar="COL", help="the column of labels (default: as in fit)")
+    _fitted_target(parser)
     _other_goal(parser)
     _row_roles(parser)
     _report(parser)
@@ -191,6 +204,10 @@ def _data(parser: argparse.ArgumentParser) -> None:
 
 def _jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+
+
+def _fitted_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", metavar="COL", help="the column of labels (default: as in fit)")
 
 
 def _other_goal(parser: argparse.ArgumentParser) -> None:

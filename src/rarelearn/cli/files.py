@@ -48,19 +48,36 @@ def read_training_rows(
 ) -> tuple[Labelled, Encoded, dict[str, Any]]:
     """The rows, their columns, and the library's arguments, by the file's own names and labels."""
     table = read_labelled(files, arguments.target)
+    wishes = library_arguments(arguments, table)
+    wishes["pos_label"] = match_label(read_labels(table.y, len(table.y))[0], arguments.positive)
+    return table, table.encode(unread_columns(wishes), count_threads(arguments)), wishes
+
+
+def library_arguments(arguments: Namespace, table: Labelled) -> dict[str, Any]:
+    """The options that name columns."""
+
+    def columns(listed: Iterable[str]) -> list[str]:
+        return [name for name in table.cells.match_listed(listed) if name != table.y.name]
+
     given = {
         "groups": arguments.groups,
         "time": arguments.time,
         "sample_weight": getattr(arguments, "weight", None),
     }
-    roles = {role: table.name_of(name) for role, name in given.items() if name is not None}
-    ignore, codes = (
-        [name for name in table.cells.match_listed(listed) if name != table.y.name]
-        for listed in (arguments.ignore, arguments.categorical)
-    )
-    positive = match_label(read_labels(table.y, len(table.y))[0], arguments.positive)
-    wishes = {"ignore": ignore or None, "categorical": codes or None, "pos_label": positive}
-    return table, table.encode(ignore, roles, count_threads(arguments)), wishes | roles
+    wishes: dict[str, Any] = {
+        role: table.name_of(name) for role, name in given.items() if name is not None
+    }
+    wishes["ignore"] = columns(arguments.ignore) or None
+    wishes["categorical"] = columns(arguments.categorical) or None
+    if entities := getattr(arguments, "entities", None):
+        wishes["entities"] = [] if split_names(entities) == ["none"] else columns(entities)
+    return wishes
+
+
+def unread_columns(wishes: dict[str, Any]) -> set[str]:
+    """Those that are left out, and so are never refused."""
+    left_out = {*(wishes["ignore"] or ()), *filter(None, [wishes.get("groups")])}
+    return left_out - set(wishes.get("entities", ()))
 
 
 def note_unlabelled(count: int) -> None:

@@ -1,15 +1,20 @@
-"""A saved model, as `predict` and `evaluate` use it."""
+"""A saved model, as `predict`, `evaluate` and `update` use it."""
 
 from argparse import Namespace
+
+import polars as pl
 
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.console import say
 from rarelearn.cli.files import count_threads, find_data
 from rarelearn.methods.model import Model
+from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError
 from rarelearn.runtime.kernels import start_without_scipy
 from rarelearn.storage.model_file import SavedModel
+from rarelearn.tables.files.cells import Cells
 from rarelearn.tables.files.reading import Files
+from rarelearn.tables.labels import match_label
 
 
 def start_scoring(arguments: Namespace) -> int:
@@ -34,3 +39,13 @@ def with_asked_goal(model: Model, arguments: Namespace) -> Model:
     if shortfall:
         say(shortfall)
     return model
+
+
+def refuse_unknown_labels(labels: pl.Series, column: str, cells: Cells, classes: Array) -> None:
+    labels = labels.alias("")
+    for row in labels.arg_unique().sort():
+        if match_label(classes, labels[row]) not in (None, *classes.tolist()):
+            raise InputError(
+                f"{cells.place(row, column)}: {labels[row]!r} is not among the model's classes, "
+                f"{classes.tolist()[:20]}. Spell the labels as in training."
+            )

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rarelearn.cli.files import count_threads, note_unlabelled
-from rarelearn.planning.ids import find_ids
-from rarelearn.planning.plan import Finding
-from rarelearn.planning.sample import Sample
+from rarelearn.cli.files import count_threads, library_arguments, note_unlabelled, unread_columns
 from rarelearn.runtime.errors import import_extra, require
+from rarelearn.tables.columns import Column
+from rarelearn.tables.containers import Source
 from rarelearn.tables.files.cells import Cells, text_of, without_objects
 from rarelearn.tables.files.labelled import Labelled, as_classes, conform, count_labels
 from rarelearn.tables.files.reading import Files
@@ -20,56 +19,46 @@ from rarelearn.tables.labels import name_classes
 from rarelearn.tables.schema import ColumnSchema, Schema
 
 _SAMPLE_ROWS, _LEAST_PER_FILE = 20_000, 100
+_TYPES: dict[str, Any] = {"category": pl.Categorical, "date": pl.Datetime("us")}
 
 
 @dataclass(frozen=True)
 class PartitionedFiles:
-    """Partitions hold floats, but for categories: too many of those are not in the sample."""
+    """Partitions hold floats, dates and categories: too many of those are not in the sample."""
 
     schema: Schema
     target: str
     class_of: dict[str, Any]
 
-    @property
-    def categorical(self) -> list[str]:
-        return [column.name for column in self.schema.columns if column.kind == "category"]
-
     def frame(self, files: Files) -> Any:
         dataframe = import_extra("dask.dataframe", "dask", "A cluster")
-        meta = dict.fromkeys(self.schema.names, "float64")
-        meta |= dict.fromkeys([*self.categorical, self.target], "object")
+        meta = self._empty().to_pandas()
         return dataframe.from_map(
             self.read, files.each(absolute=True), meta=meta, enforce_metadata=False
         )
 
     def read(self, file: Files) -> Any:
-        empty = pl.Series(self.target, list(self.class_of.values())).clear()
-        types: Any = dict.fromkeys(self.schema.names, pl.Float64)
-        types |= dict.fromkeys(self.categorical, pl.String) | {self.target: empty.dtype}
-        batches = [pl.DataFrame(schema=types)]
+        batches = [self._empty()]
         for cells in file.stream():
             labels = as_classes(_label_text(cells, self.target), self.class_of)
             if labels.count():
                 table = conform(cells.filter(labels.is_not_null()), self.schema)
-                columns = [
-                    _respelled(text_of(column.to_native()), schema)
-                    if schema.kind == "category"
-                    else schema.encode(column, table.source)
-                    for schema, column in zip(
-                        self.schema.columns, table.data.iter_columns(), strict=True
-                    )
-                ]
-                batches.append(
-                    pl.DataFrame(dict(zip(types, [*columns, labels.drop_nulls()], strict=True)))
-                )
+                pairs = zip(self.schema.columns, table.data.iter_columns(), strict=True)
+                columns = {schema.name: _typed(schema, one, table.source) for schema, one in pairs}
+                batches.append(pl.DataFrame(columns | {self.target: labels.drop_nulls()}))
         return pl.concat(batches, how="vertical_relaxed").to_pandas()
+
+    def _empty(self) -> pl.DataFrame:
+        types = {column.name: _TYPES.get(column.kind, pl.Float64) for column in self.schema.columns}
+        labels = pl.Series(list(self.class_of.values()))
+        return pl.DataFrame(schema=types | {self.target: labels.dtype})
 
     def completed(self, fitted: Schema) -> Schema:
         """This Schema, with the categories that a fit on the partitions found."""
         own = dict(zip(self.schema.names, self.schema.columns, strict=True))
         columns = (
             replace(column, variants=tuple(sorted({*column.variants, *own[column.name].variants})))
-            if column.kind == "category"
+            if column.kind in ("category", "text")
             else own[column.name]
             for column in fitted.columns
         )
@@ -78,8 +67,8 @@ class PartitionedFiles:
 
 def open_files(
     client: Any, arguments: Namespace, files: Files
-) -> tuple[PartitionedFiles, Labelled, int, list[Finding]]:
-    """Also the sample, the count of labelled rows, and the ids that were left out."""
+) -> tuple[PartitionedFiles, Labelled, int]:
+    """Also the sample, and the count of labelled rows."""
     n_each = max(_LEAST_PER_FILE, _SAMPLE_ROWS // len(files.paths))
     futures = client.map(
         _survey, files.each(absolute=True), target=arguments.target, n_rows=n_each, pure=False
@@ -95,14 +84,13 @@ def open_files(
     require(labels.count(), f"Column {target!r} is empty. Name the column of labels with --target.")
     sample = Labelled(cells.filter(labels.is_not_null()), labels.drop_nulls().alias(target), 0)
 
-    table = sample.features(arguments.ignore, count_threads(arguments))
-    head = table.matrix[: min(n_each, next(filter(None, sizes)))]
-    protected = (*cells.match_listed(arguments.categorical), arguments.weight)
-    free = [at for at, name in enumerate(table.names) if name not in protected]
-    ids = find_ids(Sample(table.schema, head, np.zeros(len(head), dtype=np.int64), 1), free)
-    columns = tuple(column for at, column in enumerate(table.schema.columns) if at not in ids)
-    source = PartitionedFiles(Schema(columns, True), target, class_of)
-    return source, sample, n_labelled, list(ids.values())
+    wishes = library_arguments(arguments, sample)
+    unread = unread_columns(wishes) - {wishes.get("time"), wishes.get("sample_weight")}
+    columns = tuple(
+        ColumnSchema(column.name, "category") if column.name in unread else column
+        for column in sample.encode(unread, count_threads(arguments)).schema.columns
+    )
+    return PartitionedFiles(Schema(columns, True), target, class_of), sample, n_labelled
 
 
 def _survey(file: Files, target: str, n_rows: int) -> tuple[list[Cells], Counter[str], int]:
@@ -119,6 +107,15 @@ def _survey(file: Files, target: str, n_rows: int) -> tuple[list[Cells], Counter
 
 def _label_text(cells: Cells, target: str) -> pl.Series:
     return text_of(cells.frame.get_column(cells.match([target])[0]))
+
+
+def _typed(schema: ColumnSchema, cells: Column, source: Source) -> pl.Series:
+    if schema.kind == "category":
+        return _respelled(text_of(cells.to_native()), schema).cast(pl.Categorical)
+    values = pl.Series(schema.encode(cells, source), nan_to_null=True)
+    if schema.kind == "date":
+        return (values * 1e6).round().cast(pl.Int64).cast(_TYPES["date"])
+    return values
 
 
 def _respelled(text: pl.Series, schema: ColumnSchema) -> pl.Series:

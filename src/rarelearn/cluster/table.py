@@ -1,135 +1,159 @@
 """A Dask DataFrame as the client sees it: an excerpt of its rows, and handles on the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rarelearn.boosting.schedule import Census
-from rarelearn.cluster.partitions import (
+from rarelearn.boosting.schedule import HELD_SHARE
+from rarelearn.cluster.dealing import (
+    GROUPS,
     LABEL,
+    TIME,
     WEIGHT,
-    BinnedPartition,
+    Clock,
     Dealing,
-    Recipe,
-    excerpt,
+    Dealt,
     features_of,
-    reserved_rows,
+    weights_of,
 )
-from rarelearn.cluster.rows import ClusterRows
-from rarelearn.runtime.arrays import Floats, Ints, Matrix
+from rarelearn.cluster.partitions import excerpt
+from rarelearn.planning.roles import Roles
+from rarelearn.planning.training import Training, read_training
 from rarelearn.runtime.errors import InputError, import_extra, require
 from rarelearn.tables.containers import column_positions
 from rarelearn.tables.inference import fit_schema
-from rarelearn.tables.labels import encode_labels
-from rarelearn.task import Dataset, Task
-from rarelearn.trees.binning import Features, fit_features
+from rarelearn.task import Dataset
 
-# Per class and over all partitions. Categories need more rows than bin edges do.
-_EXCERPT_ROWS, _EXCERPT_CELLS_WITH_TEXT, _LEAST_PER_PARTITION = 10_000, 3_000_000, 200
+# Per class and over all partitions. Bin edges need few rows. Categories and the Plan need more.
+_FEW_ROWS, _AMPLE_CELLS, _MOST_PLANNED_ROWS, _LEAST_PER_PARTITION = 10_000, 3_000_000, 250_000, 200
 
 
 class ClusterTable:
-    """Reads every partition once, for the excerpt that the schema and the bins are fitted on."""
+    """Reads every partition once, for the excerpt that all but the trees is fitted on."""
 
     def __init__(
-        self, X: Any, y: Any, sample_weight: Any, categorical: Any, ignore: Any, dealing: Dealing
+        self, X: Any, y: Any, roles: Roles, categorical: Any, seed: int, is_planned: bool
     ) -> None:
-        self._client, self._dealing = _current_client(), dealing
-        frame = _with_column(_with_column(X, LABEL, y, "y"), WEIGHT, sample_weight, "sample_weight")
-        self._partitions = frame.to_delayed()
-        dtypes = features_of(frame).dtypes
-        declared = column_positions(categorical, list(map(str, dtypes.index)), "categorical")
-        declared |= {at for at, dtype in enumerate(dtypes) if dtype.name == "category"}
-        has_text = declared or any(dtype.kind not in "biufM" for dtype in dtypes)
-        n_rows = max(_EXCERPT_ROWS, _EXCERPT_CELLS_WITH_TEXT // len(dtypes) if has_text else 0)
-        step = partial(excerpt, dealing=dealing, per_class=self._share_of(n_rows))
-        parts = [
-            part for part in self._client.gather(self._on_each(step)) if part and len(part.frame)
-        ]
+        self.client, self.seed, self._roles = _current_client(), seed, roles
+        frame = _with_column(
+            _with_column(X, LABEL, y, "y"), WEIGHT, roles.sample_weight, "sample_weight"
+        )
+        for column, role in ((GROUPS, "groups"), (TIME, "time")):
+            if role not in roles.named:
+                frame = _with_column(frame, column, getattr(roles, role), role)
+        self.partitions, dtypes = frame.to_delayed(), features_of(frame).dtypes
+        self._declared = column_positions(categorical, list(map(str, dtypes.index)), "categorical")
+        self._declared |= {at for at, dtype in enumerate(dtypes) if dtype.name == "category"}
+        n_rows = _AMPLE_CELLS // len(dtypes)
+        if is_planned:
+            n_rows = min(n_rows, _MOST_PLANNED_ROWS)
+        elif not self._declared and all(dtype.kind in "biufM" for dtype in dtypes):
+            n_rows = _FEW_ROWS
+        step = partial(excerpt, seed=seed, per_class=self.share_of(max(_FEW_ROWS, n_rows)))
+        parts = [part for part in self.gather(self.each(step)) if part and len(part.frame)]
         require(parts, "The Dask DataFrame has no rows with weight; at least one is required.")
-
-        rows = import_extra("pandas", "dask", "Dask").concat([part.frame for part in parts])
-        self.features = features_of(rows)
-        ignored = column_positions(ignore, list(map(str, dtypes.index)), "ignore")
-        schema, matrix = fit_schema(self.features, sorted(declared), 1, ignored)
-        used = [at for at in range(len(dtypes)) if at not in ignored]
-        self.schema, matrix = schema.using(used), matrix[:, used]
-        self.classes, codes = encode_labels(rows[LABEL], len(rows))
-        self._counts, weight, self._folds, self._held = (
+        self.rows = import_extra("pandas", "dask", "Dask").concat([part.frame for part in parts])
+        self.features = features_of(self.rows)
+        self.places, self.counts, self.scales = (
             np.concatenate([getattr(part, name) for part in parts])
-            for name in ("counts", "weight", "folds", "held")
-        )
-        self._mean_weight = weight.sum() / self._counts.sum()
-        self.sizes = np.bincount(codes, self._counts).round().astype(np.int64)
-        self.excerpt = Dataset(
-            matrix, codes, self.schema.n_categories, weight / self._mean_weight, seed=dealing.seed
+            for name in ("places", "counts", "scales")
         )
 
-    def against_rest(self, label: int) -> tuple[Task, bool, Census]:
-        """As Dataset's, but with the sides weighed on the whole table."""
-        is_rare = bool(2 * self.sizes[label] <= self.sizes.sum())
-        task = self.excerpt.task((self.excerpt.y == label) == is_rare)
-        n_rare = round(self._counts[task.y].sum())
-        return task, is_rare, Census(int(self.sizes.sum()), n_rare, task.log_odds())
-
-    def bin(self, task: Task, max_bins: int, holds_out: bool) -> tuple[Features, ClusterRows]:
-        features = fit_features(
-            task,
-            max_bins,
-            self._folds * ~self._held if holds_out else self._folds,
-            singles_out=True,
+    def read(self, ignore: Any, entities: Any, n_threads: int) -> Training:
+        """The excerpt, weighted to stand for the table."""
+        weight = self.scales if (given := weights_of(self.rows)) is None else self.scales * given
+        groups, time = (
+            self.rows.get(GROUPS, self._roles.groups),
+            self.rows.get(TIME, self._roles.time),
         )
-        rare_side = np.bincount(self.excerpt.y, task.y) > 0
-        recipe = Recipe(
-            self._dealing,
-            self.schema,
-            self.classes,
-            rare_side,
-            features.binning,
-            holds_out,
-            self._mean_weight,
+        training = read_training(
+            self.features,
+            self.rows[LABEL],
+            Roles(weight, groups, time),
+            sorted(self._declared),
+            ignore,
+            n_threads,
+            entities,
         )
-        return features, ClusterRows(
-            self._client, self._on_each(partial(BinnedPartition, recipe=recipe))
+        sizes = np.bincount(training.data.y, self.counts).round().astype(np.int64)
+        return replace(training, data=replace(training.data, seed=self.seed), sizes=sizes)
+
+    def dealing(
+        self,
+        training: Training,
+        data: Dataset,
+        time_name: str,
+        tied: Sequence[int],
+        reserved_share: float = 0,
+    ) -> Dealing:
+        """That follows the splitter of `data`, with the columns that were found for it, if any."""
+        labels, names, splitter = self.features.columns, training.schema.names, data.splitter
+        tied = [names.index(training.named["groups"])] if "groups" in training.named else tied
+        dealing = Dealing(
+            self.seed,
+            (GROUPS,) if GROUPS in self.rows else tuple(labels[list(tied)]),
+            None,
+            reserved_share,
+        )
+        if splitter.time is None:
+            return dealing
+        if TIME in self.rows:
+            label, column = TIME, fit_schema(self.rows[[TIME]])[0].columns[0]
+        else:
+            label, column = (
+                labels[names.index(time_name)],
+                training.schema.columns[names.index(time_name)],
+            )
+        trained = 1 - reserved_share
+        held_from, latest = splitter.rare_times(data.y, np.array([1 - HELD_SHARE, 1]) * trained)
+        clock = Clock(label, column, splitter.gap, splitter.half_life, held_from, latest=latest)
+        return replace(
+            dealing, clock=replace(clock, reserved_from=latest) if reserved_share else clock
         )
 
-    def reserved(
-        self, wrongness: Callable[[Matrix, Ints], Floats], limit: int
-    ) -> tuple[Dataset, Floats]:
-        """The rows kept from training, thinned; and how many rows each stands for."""
-        known: dict[str, Any] = {
-            "dealing": self._dealing,
-            "schema": self.schema,
-            "classes": self.classes,
-        }
-        step = partial(reserved_rows, **known, wrongness=wrongness, limit=self._share_of(limit))
-        parts = [part for part in self._client.gather(self._on_each(step)) if part]
-        require(parts, "The table is too small to calibrate on Dask. Call .compute() on it.")
-        X, y, weight, counts = map(np.concatenate, zip(*parts, strict=True))
-        return replace(self.excerpt, X=X, y=y, weight=weight), counts
+    def deal(self, dealing: Dealing) -> Dealt:
+        return dealing.deal(self.rows, self.places)
 
-    def _share_of(self, n_rows: int) -> int:
-        return max(_LEAST_PER_PARTITION, n_rows // len(self._partitions))
+    def share_of(self, n_rows: int) -> int:
+        return max(_LEAST_PER_PARTITION, n_rows // len(self.partitions))
 
-    def _on_each(self, step: Callable[[Any, int], Any]) -> list[Any]:
-        task = import_extra("dask", "dask", "Dask").delayed(step, pure=False)
-        return self._client.compute([task(part, at) for at, part in enumerate(self._partitions)])
+    def each(self, step: Callable[..., Any], *aligned: Sequence[Any]) -> list[Any]:
+        return on_each(step, self.partitions, range(len(self.partitions)), *aligned)
+
+    def gather(self, delayed: list[Any]) -> list[Any]:
+        return self.client.gather(self.client.compute(delayed))
 
 
-def map_rows(function: Callable[[Any], Any], X: Any, empty: np.ndarray) -> Any:
+def on_each(step: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
+    """Lazily. The step travels as one task, however much it carries and however often it runs."""
+    delayed = import_extra("dask", "dask", "Dask").delayed
+    shipped = delayed(_Opaque(step), pure=False, traverse=False)
+    call = delayed(_Opaque.call, pure=False)
+    return [call(shipped, *arguments) for arguments in zip(*columns, strict=True)]
+
+
+class _Opaque:
+    """Dask neither calls it nor searches it for keys of its own."""
+
+    def __init__(self, step: Callable[..., Any]) -> None:
+        self.step = step
+
+    def call(self, *arguments: Any) -> Any:
+        return self.step(*arguments)
+
+
+def map_rows(function: Callable[..., Any], empty: np.ndarray, *columns: Sequence[Any]) -> Any:
     """A lazy Dask array of `function` over the partitions. `empty` is its result for no rows."""
-    dask, array = import_extra("dask", "dask", "Dask"), import_extra("dask.array", "dask", "Dask")
-    shipped = dask.delayed(partial(_unless_empty, function, empty), pure=False)
-    shape = (np.nan, *empty.shape[1:])
-    blocks = [array.from_delayed(shipped(part), shape, meta=empty) for part in X.to_delayed()]
-    return array.concatenate(blocks)
+    array, shape = import_extra("dask.array", "dask", "Dask"), (np.nan, *empty.shape[1:])
+    blocks = on_each(partial(_unless_empty, function, empty), *columns)
+    return array.concatenate([array.from_delayed(block, shape, meta=empty) for block in blocks])
 
 
-def _unless_empty(function: Callable[[Any], Any], empty: np.ndarray, frame: Any) -> Any:
-    return function(frame) if len(frame) else empty
+def _unless_empty(function: Callable[..., Any], empty: np.ndarray, frame: Any, *more: Any) -> Any:
+    return function(frame, *more) if len(frame) else empty
 
 
 def _current_client() -> Any:

@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.classifier import RareClassifier
 from rarelearn.evaluation.verdict import Evaluation, Truth, by_column, judge, judge_own
+from rarelearn.features.history.measures import describe_span
 from rarelearn.methods.base import TableClassifier
 from rarelearn.runtime.errors import require
 from rarelearn.tables.labels import codes_among
@@ -44,6 +45,7 @@ def _out_of_fold(model: Any) -> Evaluation:
         isinstance(model, RareClassifier),
         "evaluate needs X and y: only a RareClassifier keeps figures about itself.",
     )
+    history = model.model_.history
     return Evaluation(
         model.estimates_,
         model.model_.evidence.judged,
@@ -51,4 +53,5 @@ def _out_of_fold(model: Any) -> Evaluation:
         model.threshold_,
         importances=by_column(model.model_, model.feature_importances_),
         members=model.members_,
+        horizon=describe_span(history.horizon, history.in_seconds),
     )

@@ -107,7 +107,7 @@ def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int
         design.roles, **{role: table.name_of(name) for role, name in design.roles.named.items()}
     )
     ignore = cells.match_listed(design.ignore or ())
-    read = table.encode(ignore, roles.named, 1)
+    read = table.encode({*ignore, roles.named.get("groups", table.y.name)}, 1)
     X = Encoded(typed_frame(read, cells, [*ignore, roles.groups]), read.schema, read.matrix)
     codes = [name for name in cells.match_listed(design.options.categorical) if name in X.names]
     problem = _pose(X, table.y, replace(design, roles=roles, ignore=ignore), codes, len(paths) > 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.auto.model import CalibratedModel
+from rarelearn.auto.model import FED_BACK, CalibratedModel
 from rarelearn.methods.model import Model
 from rarelearn.planning.classes import choose_positive
 from rarelearn.planning.roles import encode_groups, encode_weights
@@ -16,6 +16,8 @@ from rarelearn.runtime.errors import require
 from rarelearn.tables.labels import codes_among
 from rarelearn.validation.intervals import Estimate, estimate_outcomes
 from rarelearn.validation.scores import METRIC_NAMES, Outcomes
+
+_TITLES = METRIC_NAMES | {FED_BACK: "Average precision, with labels fed back"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,12 +32,14 @@ class Evaluation(Result):
     rows: str = ""
     importances: dict[str, float] = field(default_factory=dict)
     members: dict[str, dict[str, float]] = field(default_factory=dict)
+    # For a model's figures about itself, how long past its history they were tested for.
+    horizon: str = ""
 
     def __getitem__(self, metric: str) -> Estimate:
         return self.estimates[metric]
 
     def page(self) -> Page:
-        rows = [[METRIC_NAMES[name], *estimate] for name, estimate in self.estimates.items()]
+        rows = [[_TITLES[name], *estimate] for name, estimate in self.estimates.items()]
         note = "Averaged over the classes." if len(self.classes) > 2 else ""
         title = f"On {self.rows or 'rows that the model never saw'}"
         sheets = [Sheet(title, ["Metric", "Value", "95% from", "to"], rows, note)]
@@ -71,6 +75,11 @@ class Evaluation(Result):
             lines.append(
                 f"{opening} model catches {recall} of the {label!r} "
                 f"rows (recall), and {precision} of its alerts are right (precision)."
+            )
+        if FED_BACK in value:
+            lines.append(
+                f"That holds for up to {self.horizon} if no label arrives after the fit. With "
+                f"labels fed back through update, average precision is {value[FED_BACK]:.3f}."
             )
         return lines
 

@@ -1,5 +1,6 @@
 """From a table's own columns to the ones that the members learn from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from rarelearn.features.calendar import CalendarPart
 from rarelearn.features.formulas import Formula
 from rarelearn.features.keys import Count, Key
-from rarelearn.runtime.arrays import Ints, Matrix
+from rarelearn.runtime.arrays import Bools, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks
 
@@ -17,6 +18,16 @@ Part = CalendarPart | Formula | Key | Count
 _BLOCK_ROWS = 8192
 
 
+@dataclass(frozen=True, repr=False)
+class Derived:
+    """What was derived. It prints as sentences, one a line."""
+
+    sentences: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences) or "No columns were derived."
+
+
 @dataclass(frozen=True)
 class Derivation:
     """The columns `kept`, then one for each part."""
@@ -24,10 +35,18 @@ class Derivation:
     kept: Ints
     parts: tuple[Part, ...] = ()
 
-    def transform(self, X: Matrix, n_threads: int, is_training: bool = False) -> Matrix:
+    @property
+    def width(self) -> int:
+        return len(self.kept) + len(self.parts)
+
+    def without(self, columns: Collection[int]) -> "Derivation":
+        parts = (part for part in self.parts if not set(part.sources) & set(columns))
+        return Derivation(np.setdiff1d(self.kept, list(columns)).astype(np.int64), tuple(parts))
+
+    def transform(self, X: Matrix, n_threads: int, is_training: Bools | bool = False) -> Matrix:
         if not self.parts:
             return X if len(self.kept) == X.shape[1] else X[:, self.kept]
-        wide = np.empty((len(X), len(self.kept) + len(self.parts)), order="F")
+        wide = np.empty((len(X), self.width), order="F")
 
         def fill(start: int, stop: int) -> None:
             block, out = np.asfortranarray(X[start:stop]), wide[start:stop]
@@ -35,8 +54,10 @@ class Derivation:
                 block if len(self.kept) == X.shape[1] else block[:, self.kept]
             )
             for at, part in enumerate(self.parts, len(self.kept)):
-                # A new row is not among those counted, so a training row discounts itself.
-                out[:, at] = part.values(block) - (is_training and isinstance(part, Count))
+                out[:, at] = part.values(block)
+                if isinstance(part, Count):
+                    # A new row is not among those counted, so a training row discounts itself.
+                    out[:, at] -= np.broadcast_to(is_training, len(X))[start:stop]
 
         map_blocks(fill, len(X), _BLOCK_ROWS, n_threads)
         return wide

@@ -1,8 +1,8 @@
 """Proposes candidates, kind by kind. The best ranked stay if the pilot then gains by them."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from rarelearn.features import ranking
 from rarelearn.features.calendar import PERIODS, CalendarPart
 from rarelearn.features.derivation import Derivation, Part
 from rarelearn.features.formulas import OPERATORS, Formula
+from rarelearn.features.history.choosing import choose_history
+from rarelearn.features.history.measures import Measure
 from rarelearn.features.keys import MAX_LEVELS, Count, Key, Levels
 from rarelearn.features.pilot import Errors, Pilot
 from rarelearn.features.ranking import Cross
@@ -38,15 +40,20 @@ class Columns:
     optional: list[list[int]]
     numbers: list[int]
     dates: list[int]
+    # By the column that only the pilot's rows have. If it `keeps_history`, all of it stays.
+    history: Mapping[int, Measure] = field(default_factory=dict)
+    keeps_history: bool = False
 
 
-def derive(task: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Derivation:
-    """`fit` is a quick booster's."""
-    plain = Derivation(np.array(columns.usable, dtype=np.int64))
+def derive(task: Task, tried: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Derivation:
+    """`fit` is a quick booster's. It is `tried` on the task, or on a sample with its history."""
+    given = [*columns.usable, *(columns.history if columns.keeps_history else ())]
+    plain = Derivation(np.array(given, dtype=np.int64))
     n_crossable = len(columns.numbers) + np.count_nonzero(task.n_categories[columns.usable])
-    if task.n_rare < _FEWEST_RARE or not (n_crossable or columns.dates or any(columns.optional)):
+    has_candidates = n_crossable or columns.dates or any(columns.optional) or columns.history
+    if task.n_rare < _FEWEST_RARE or not has_candidates:
         return plain
-    pilot = Pilot(task, fit)
+    pilot = Pilot(tried, task.X.shape[1], fit)
     if pilot.y.sum() < _FEWEST_RARE / 2:
         return plain
     errors = pilot.errors(plain)
@@ -58,6 +65,8 @@ def derive(task: Task, columns: Columns, fit: Callable[[Task], Scorer]) -> Deriv
         kept = np.union1d(search.derivation.kept, group)
         search.try_derivation(replace(search.derivation, kept=kept))
     search.try_parts(search.codes())
+    if columns.history and not columns.keeps_history:
+        search.try_history()
     search.try_parts(search.counts())
     search.try_parts(search.family())
     for propose in (search.crosses, search.formulas):
@@ -84,11 +93,29 @@ class _Search:
             replace(self.derivation, parts=(*self.derivation.parts, *parts))
         )
 
-    def try_derivation(self, derivation: Derivation) -> bool:
+    def try_derivation(self, derivation: Derivation, least_gain: float = _LEAST_GAIN) -> bool:
         errors = self.pilot.errors(derivation)
-        if is_better := errors.gain_over(self.errors) > _LEAST_GAIN:
+        if is_better := errors.gain_over(self.errors) > least_gain:
             self.derivation, self.errors = derivation, errors
         return is_better
+
+    def try_history(self) -> None:
+        """An entity that gives way to its history is searched no further."""
+        before = self.derivation
+        self.derivation, self.errors = choose_history(
+            self.pilot, before, self.errors, self.columns.history, self.rng
+        )
+        if self.derivation.kept.max() >= self.task.X.shape[1]:
+            # A name beside an id, say, would bring the same entity's later labels back in.
+            named = (*self._codes, *self.categories)
+            plainer = self.derivation.without(
+                [at for at in named if self.levels[at].size > _MANY_LEVELS]
+            )
+            if plainer.width < self.derivation.width:
+                self.try_derivation(plainer, least_gain=0)
+        gone = np.setdiff1d(before.kept, self.derivation.kept).tolist()
+        self.numbers = [at for at in self.numbers if at not in gone]
+        self.categories = [at for at in self.categories if at not in gone]
 
     def calendar(self) -> list[Part]:
         dates = self.columns.dates[:_DATES]

@@ -17,7 +17,8 @@ from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import import_extra
 from rarelearn.runtime.threads import thread_count, thread_map
-from rarelearn.tables.containers import as_table, is_dask_frame
+from rarelearn.tables.containers import Table, as_table, is_dask_frame
+from rarelearn.tables.records import Records, are_records
 from rarelearn.task import Fit, Task
 
 
@@ -32,16 +33,20 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return self.model_.classes
 
     def predict_proba(self, X: Any) -> Floats:
-        """One row of probabilities per row of X, in the order of `classes_`. Lazy on Dask."""
+        """One row of probabilities per row of X, in the order of `classes_`.
+
+        X may also be one row as a dict, or a list of dicts. On Dask the result is lazy.
+        """
         if is_dask_frame(X):
-            return self._on_cluster(X, Model.predict_proba, np.zeros((0, len(self.classes_))))
+            empty = np.zeros((0, len(self.classes_)))
+            return self._on_cluster(X, type(self.model_).probabilities, empty)
         matrix, n_threads = self._read_new(X)
         return self.model_.probabilities(matrix, n_threads)
 
     def predict(self, X: Any) -> Array:
         """One label per row of X. Lazy on Dask."""
         if is_dask_frame(X):
-            return self._on_cluster(X, Model.predict, self.classes_[:0])
+            return self._on_cluster(X, Model.labels, self.classes_[:0])
         matrix, n_threads = self._read_new(X)
         return self.model_.labels(matrix, n_threads)
 
@@ -51,16 +56,29 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return self.model_.predict_both(matrix, n_threads)
 
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
-        if "model_" not in vars(self):
-            check_is_fitted(self, "model_")
-        table, n_threads = as_table(X), thread_count(self.n_jobs)
-        self._check_columns(table.native, self.model_.schema)
+        table, n_threads = self._open_new(X), thread_count(self.n_jobs)
         return self.model_.encode(table, n_threads), n_threads
 
-    def _on_cluster(self, X: Any, method: Callable[[Model, Any], Array], empty: Array) -> Any:
+    def _open_new(self, X: Any) -> Table:
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        if are_records(X):
+            return Records(X, self.model_.schema)
+        table = as_table(X)
+        self._check_columns(table.native, self.model_.schema)
+        return table
+
+    def _on_cluster(self, X: Any, method: Callable[..., Array], empty: Array) -> Any:
         header = import_extra("pandas", "dask", "Dask").DataFrame(columns=X.columns)
         self._check_columns(header, self.model_.schema)
-        return map_rows(partial(method, self.model_), X, empty)
+        return self._score_lazily(X, method, empty)
+
+    def _score_lazily(self, X: Any, method: Callable[..., Array], empty: Array) -> Any:
+        return map_rows(partial(_score_partition, self.model_, method), empty, X.to_delayed())
+
+
+def _score_partition(model: Model, method: Callable[..., Array], frame: Any) -> Array:
+    return method(model, model.encode(frame), 1)
 
 
 class Method(TableClassifier):

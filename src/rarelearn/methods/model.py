@@ -70,16 +70,6 @@ class Model:
     def labels(self, X: Matrix, n_threads: int) -> Array:
         return self.classes[self.predict_both(X, n_threads)[1]]
 
-    def predict_proba(self, table: Any) -> Floats:
-        """From a table that is not yet encoded, on one thread, as a worker does it."""
-        return self.probabilities(self.encode(table), 1)
-
-    def predict(self, table: Any) -> Array:
-        return self.labels(self.encode(table), 1)
-
-    def wrongness(self, X: Matrix, y: Ints) -> Floats:
-        return 1 - self.probabilities(X, 1)[np.arange(len(y)), y]
-
     @property
     def positive(self) -> int:
         """The class that a two-class model was looking for."""

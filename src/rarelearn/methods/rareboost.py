@@ -1,7 +1,6 @@
 """RareBoost: gradient boosting on an importance sample of the rows."""
 
 import math
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +13,13 @@ from rarelearn.boosting.schedule import (
     Census,
     ImportancePlan,
 )
-from rarelearn.cluster.table import ClusterTable
+from rarelearn.cluster.partitions import Reader
+from rarelearn.cluster.training import ClusterTraining
 from rarelearn.estimator import all_or_nothing
 from rarelearn.methods.base import Method
 from rarelearn.methods.model import Model, task_labels
 from rarelearn.planning.roles import Roles
-from rarelearn.runtime.arrays import Bytes, Ints
+from rarelearn.runtime.arrays import Array, Bools, Bytes, Ints
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
 from rarelearn.runtime.threads import thread_count
@@ -105,21 +105,25 @@ class RareBoostClassifier(Method):
         """
         if not is_dask_frame(X):
             return super().fit(X, y, sample_weight, groups=groups, time=time)
-        self._keep(*self.fit_cluster(self._read_cluster(X, y, Roles(sample_weight, groups, time))))
+        table = self._open_cluster(X, y, Roles(sample_weight, groups, time), is_planned=False)
+        training = table.read(None, None, thread_count(self.n_jobs))
+        dealing = table.dealing(training, training.data, training.named.get("time", ""), ())
+        reader = Reader(training.schema.using(training.features), training.classes)
+        data = training.data.select(training.features)
+        self._keep(*self.fit_cluster(ClusterTraining(table, dealing, reader, data)))
         return self
 
-    def fit_cluster(self, table: ClusterTable) -> tuple[Model, list[Fit]]:
-        fits, sides = [], []
+    def fit_cluster(self, table: ClusterTraining) -> tuple[Model, list[Fit]]:
+        fits, sides, reader = [], [], table.reader
         with one_blas_thread():
-            for label in task_labels(len(table.classes)):
-                task, is_rare, census = table.against_rest(label)
-                task = replace(task, n_threads=thread_count(self.n_jobs))
-                watches = self._holds_out(census.n_rare)
-                features, rows = table.bin(task, self._n_bins(census), watches)
+            for number, label in enumerate(task_labels(len(reader.classes))):
+                task, is_rare, census = table.against_rest(number, label)
+                watches = self._holds_out(census.n_rare) and _can_spare(task.y, table.held)
+                features, rows = table.bin(number, task, self._n_bins(census), watches)
                 fits.append(self._boost(rows, features, census, watches, task))
                 sides.append(is_rare)
         scorers = tuple(fit.scorer for fit in fits)
-        return Model(table.schema, table.classes, scorers, np.array(sides)), fits
+        return Model(reader.schema, reader.classes, scorers, np.array(sides)), fits
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
@@ -159,9 +163,15 @@ class RareBoostClassifier(Method):
         if not self._holds_out(task.n_rare):
             return folds, None
         held, waiting = task.splitter.holdout(task.y, HELD_SHARE, task.seed)
-        sizes = np.array([len(task.y) - task.n_rare, task.n_rare])
-        judging, idle = (np.bincount(task.y[rows], minlength=2) for rows in (held, waiting))
-        if not (judging.all() and (judging + idle < 0.6 * sizes).all()):
-            return folds, None  # Huge groups or tied times leave too little to train on.
+        if not _can_spare(task.y, held, waiting):
+            return folds, None
         folds[held] = folds[waiting] = 0
         return folds, waiting
+
+
+def _can_spare(y: Bools, held: Array, waiting: Array | slice = slice(0)) -> bool:
+    """Huge groups or tied times may leave too little to train on."""
+    sizes, judging, idle = (
+        np.bincount(y[rows], minlength=2) for rows in (slice(None), held, waiting)
+    )
+    return bool(judging.all() and (judging + idle < 0.6 * sizes).all())

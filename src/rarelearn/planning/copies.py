@@ -38,7 +38,7 @@ def find_copies(sample: Sample, columns: list[int]) -> Copies | None:
     first = max(copied, key=lambda one: one.repeated)
     sets = [equal_sets(sample.X, first.columns, rows) for rows in sample.class_rows]
     n_distinct = np.array([one.max() + 1 for one in sets])
-    factors, reference = sample.sizes / n_distinct, n_distinct.argmax()
+    factors, reference = np.bincount(sample.y) / n_distinct, n_distinct.argmax()
     margin = (
         1.05
         + 2 * (factors[reference] - 1) ** 0.5 / np.sqrt(n_distinct)

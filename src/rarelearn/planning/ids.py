@@ -47,7 +47,8 @@ def _evidence(sample: Sample, at: int, label: int, reads_text: bool) -> str:
     if not (are_whole(drawn[:50]) and _names_rows(drawn, 0.95)):
         return ""
     values = sample.X[sample.class_rows[label], at]
-    if not _names_rows(values, 0.95):
+    # In a sample of a table, fewer values repeat.
+    if not _names_rows(values, 1 - 0.05 * len(values) / sample.sizes[label]):
         return ""
     if sample.is_category[at]:
         is_text = reads_text and is_wordy(sample.schema.columns[at])

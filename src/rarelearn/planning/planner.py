@@ -42,7 +42,9 @@ class Controls:
     needs_positive: str = ""
     # Whether free text will be read, and so is not an id.
     reads_text: bool = True
-    # A transformer gives back every row.
+    # Whether the history of an entity that is found will be looked at.
+    seeks_history: bool = True
+    # A transformer gives back every row, and a cluster's are not all here.
     keeps_rows: bool = False
 
 
@@ -55,6 +57,18 @@ class Planned:
     data: Dataset
     # Where its rows were in the table.
     rows: Ints
+    # The count of rows that they stand for.
+    n_rows: int
+    # Columns of the schema that are read for their history, and are no features.
+    names_only: list[int]
+    # The table's columns that rows share if they are related, where the Plan found that they are.
+    tied: list[int]
+
+    @property
+    def time(self) -> int | None:
+        """The schema's column that the folds follow, if they follow one."""
+        names = self.schema.names
+        return names.index(self.plan.time_column) if self.plan.time_column in names else None
 
 
 def make_plan(training: Training, controls: Controls) -> Planned:
@@ -86,6 +100,8 @@ class _Planner:
         self.rows, self.positive = np.arange(len(self.data.y)), 0
         self.everything = list(range(len(self.names)))
         self.features = training.features
+        self.totals, self.names_only = training.sizes, set(training.entities)
+        self.tied: list[int] = []
         self.findings: list[Finding] = []
         self.ids: dict[int, Finding] = {}
         # The columns in which rows of all classes are equal beyond chance, if they are.
@@ -188,22 +204,24 @@ class _Planner:
             if splitter.time is not None and _returns(values, splitter.time):
                 continue
             if self._tie(np.unique(values, return_inverse=True)[1], np.isnan(values)):
-                self.named["groups"] = name
+                self.named["groups"], self.tied = name, [entity.at]
                 evidence = (
                     f"Rows that share {name!r} are related: beyond chance, their labels agree "
                     f"{entity.agreement:.0%}, and other columns {max(0, entity.likeness):.0%}."
                 )
-                leaves = entity.is_name and self._leave_out(entity.at)
+                has_past = self.controls.seeks_history and "time" in self.named
+                leaves = entity.is_name and self._leave_out(entity.at, has_past)
                 self._note("groups", name, evidence, "Left the column out." if leaves else "")
                 return
         if self.copied and splitter.time is None:
             sets = equal_sets(X, self.copied, np.arange(len(X)))
             if self._tie(sets, np.zeros(len(X), dtype=bool)):
+                self.tied = self.copied
                 evidence = f"{len(X) - sets.max() - 1:,} rows repeat others, beyond chance."
                 self._note("copies", "", evidence, "Kept them, and took equal rows as related.")
 
     def name_leaks(self) -> None:
-        for at, area in find_leaks(self.sample, self.features, self.positive).items():
+        for at, area in find_leaks(self.sample, self._own_features, self.positive).items():
             evidence = (
                 f"{self.names[at]!r} alone all but gives the label away (ROC AUC {area:.3f})."
             )
@@ -218,16 +236,29 @@ class _Planner:
         if not self.controls.has_folds:
             self._note("folds", "", "", _describe(self.data.splitter))
         schema = self.schema.using(self.features)
+        own = set(self._own_features)
         plan = Plan(
             tuple(self.findings),
-            tuple(column.name for column in schema.unused),
+            tuple(self.names[at] for at in self.everything if at not in own),
             self.named.get("groups", ""),
             self.named.get("time", ""),
             self.n_weighted - len(self.rows),
         )
         return Planned(
-            plan, schema, self.classes, self.positive, self.data.select(self.features), self.rows
+            plan,
+            schema,
+            self.classes,
+            self.positive,
+            self.data.select(self.features),
+            self.rows,
+            int(self.sample.sizes.sum()),
+            [self.features.index(at) for at in sorted(self.names_only)],
+            self.tied,
         )
+
+    @property
+    def _own_features(self) -> list[int]:
+        return [at for at in self.features if at not in self.names_only]
 
     def _names_entities(self, at: int) -> bool:
         others = [other for other in self.features if other != at]
@@ -255,16 +286,22 @@ class _Planner:
     def _split_by(self, **given: Any) -> None:
         self.data = replace(self.data, splitter=replace(self.data.splitter, **given))
 
-    def _leave_out(self, at: int) -> bool:
+    def _leave_out(self, at: int, is_still_read: bool = False) -> bool:
         is_protected = at in self.controls.protected or self.names[at] == self.named.get("time")
-        leaves = at in self.features and not is_protected and len(self.features) > 1
-        self.features = [other for other in self.features if other != at or not leaves]
-        return leaves
+        if is_protected or at not in self._own_features or len(self._own_features) < 2:
+            return False
+        if is_still_read:
+            self.names_only.add(at)
+        else:
+            self.features.remove(at)
+        return True
 
     def _keep(self, kept: Bools) -> None:
         if not kept.all():
             self.rows, self.data = self.rows[kept], self.data.take(np.flatnonzero(kept))
-        self.sample = Sample(self.schema, self.data.X, self.data.y, self.data.n_threads)
+        self.sample = Sample(
+            self.schema, self.data.X, self.data.y, self.data.n_threads, self.totals
+        )
 
     def _note(self, topic: Topic, column: str, evidence: str, action: str) -> None:
         self.findings.append(Finding(topic, column, evidence, action))

@@ -20,6 +20,8 @@ class Sample:
     X: Matrix
     y: Ints
     n_threads: int
+    # Of each class in the whole table, if X is a sample of it.
+    totals: Ints | None = None
 
     @cached_property
     def class_rows(self) -> list[Ints]:
@@ -27,7 +29,7 @@ class Sample:
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.bincount(self.y)
+        return np.bincount(self.y) if self.totals is None else self.totals
 
     @cached_property
     def drawn(self) -> list[Ints]:

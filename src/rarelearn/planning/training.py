@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rarelearn.planning.roles import Roles, encode_groups, encode_time, encode_weights
-from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.arrays import Array, Ints
 from rarelearn.runtime.errors import require
 from rarelearn.tables.containers import as_table, column_positions
 from rarelearn.tables.inference import fit_schema
@@ -27,6 +27,10 @@ class Training:
     ignored: set[int]
     # By role, the column that was named for it.
     named: dict[str, str]
+    # The columns that the user named as entities.
+    entities: set[int]
+    # Of each class in the whole table, if these rows are a sample of it.
+    sizes: Ints | None = None
 
     @property
     def features(self) -> list[int]:
@@ -34,13 +38,21 @@ class Training:
 
 
 def read_training(
-    X: Any, y: Any, roles: Roles, categorical: Any, ignore: Any, n_threads: int
+    X: Any,
+    y: Any,
+    roles: Roles,
+    categorical: Any,
+    ignore: Any,
+    n_threads: int,
+    entities: Any = None,
 ) -> Training:
     """Columns named for weights or groups are not features; one named for the time stays one."""
     table = as_table(X)
     at = {role: table.position(name, role) for role, name in roles.named.items()}
     ignored = column_positions(ignore, table.names, "ignore")
     ignored |= {position for role, position in at.items() if role != "time"}
+    named_entities = column_positions(entities, table.names, "entities")
+    ignored -= named_entities
     require(
         len(ignored) < table.shape[1], "Every column is left out, so none is left to learn from."
     )
@@ -68,4 +80,4 @@ def read_training(
         ).tolist():
             if np.array_equal(matrix[:, position], splitter.time, equal_nan=True):
                 named["time"] = schema.names[position]
-    return Training(schema, classes, data, ignored, named)
+    return Training(schema, classes, data, ignored, named, named_entities)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rarelearn.auto.goals import parse_goal
-from rarelearn.features.derivation import Derivation
-from rarelearn.features.stage import Derived
+from rarelearn.features.derivation import Derivation, Derived
+from rarelearn.features.extras import Extras
 from rarelearn.geometry.space import MAX_COORDINATE
 from rarelearn.planning.plan import Plan
 from rarelearn.runtime.arrays import Array
@@ -44,7 +44,8 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
             Derivation(np.arange(len(schema["columns"]["tuple"]))), arrays
         )
     if "evidence" in model:
-        model["texts"], attributes["features_"] = {"tuple": []}, flatten(Derived(), arrays)
+        model["extras"] = flatten(Extras(), arrays)
+        attributes["features_"] = flatten(Derived(), arrays)
         attributes["plan_"] = flatten(Plan(), arrays)
         _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], arrays)
 
@@ -66,6 +67,7 @@ def _hold_goal(model: Any, goal: Any, arrays: list[Array]) -> None:
         "is_forward": False,
         "tied_rows": flatten(np.zeros(0, dtype=np.int64), arrays),
         "tied_probabilities": flatten(np.zeros((0, n_classes)), arrays),
+        "fed_back": flatten(np.zeros((0, n_classes)), arrays),
     }
 
 

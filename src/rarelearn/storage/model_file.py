@@ -21,7 +21,7 @@ from rarelearn.storage.parts import flatten, rebuild
 _ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
 _ESTIMATORS["RareClassifier"] = "auto.classifier"
 # These only steer a fit. If one is an object, such as a splitter, it is saved as None.
-_FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical", "ignore")
+_FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical", "ignore", "entities")
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,19 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     for key in settings.keys() & set(_FIT_ONLY_SETTINGS):
         settings[key] = settings[key] if _can_flatten(settings[key]) else None
     attributes = {key: value for key, value in vars(model).items() if _is_fitted_name(key)}
+    write_model(SavedModel(name, settings, attributes), Path(path))
+
+
+def write_model(saved: SavedModel, path: Path) -> None:
     arrays: list[Array] = []
     try:
-        content = flatten(
-            {"estimator": name, "settings": settings, "attributes": attributes}, arrays
-        )
+        content = flatten(vars(saved), arrays)
     except TypeError as error:
         raise InputError(
             f"The model holds a {error}, which cannot be saved. Use text, numbers or booleans for "
             "labels and settings."
         ) from error
-    write_archive(Path(path), content, arrays)
+    write_archive(path, content, arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

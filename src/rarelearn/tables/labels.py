@@ -8,7 +8,7 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Ints
 from rarelearn.runtime.errors import InputError, require
-from rarelearn.tables.columns import factorize, gap_rows, stored_kind
+from rarelearn.tables.columns import factorize, gap_rows, is_gap, stored_kind
 from rarelearn.tables.containers import as_column
 from rarelearn.tables.limits import MAX_CLASSES
 from rarelearn.tables.spelling import words
@@ -114,6 +114,16 @@ def codes_among(classes: Array, labels: Any, n_rows: int) -> Ints:
     found, codes = read_labels(labels, n_rows)
     spelled = (match_label(classes, label) for label in found.tolist())
     return np.array([class_position(classes, label, "y") for label in spelled])[codes]
+
+
+def known_codes_among(classes: Array, labels: Any, n_rows: int) -> Ints:
+    """The same, with -1 for a gap."""
+    codes, values = factorize(as_column(labels, n_rows, "y"), "y")
+    places = [
+        -1 if is_gap(label) else class_position(classes, match_label(classes, label), "y")
+        for label in values
+    ]
+    return np.array([*places, -1])[codes]
 
 
 def _only_column(y: Array) -> Array:

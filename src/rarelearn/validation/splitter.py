@@ -13,7 +13,7 @@ Fold = tuple[Ints, Ints]
 # Time-ordered folds keep this share of the rare rows for the first fold to train on.
 _FIRST_TRAINING_SHARE = 0.3
 # With groups and time, a group that has earlier rows is scored in one fold of this many.
-_GROUP_TURNS = 3
+GROUP_TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Splitter:
         Every fold trains on every class.
         """
         fold_of = self._assign(y, n_folds, seed)
-        folds = (self._fold(fold_of, number, _GROUP_TURNS) for number in range(fold_of.max() + 1))
+        folds = (self._fold(fold_of, number, GROUP_TURNS) for number in range(fold_of.max() + 1))
         n_classes = np.count_nonzero(np.bincount(y))
         return [
             (train, test)
@@ -53,7 +53,7 @@ class Splitter:
         """About `share` of each class to score, maybe none; and rows too close to them to train."""
         nothing = np.zeros(0, dtype=np.int64)
         if self.time is not None:
-            is_late = self.time >= self._rare_times(y, 1 - share)
+            is_late = self.time >= self.rare_times(y, 1 - share)
             trained, scored = self._fold(is_late.astype(np.int64), 1, 1)
             return scored, np.setdiff1d(np.flatnonzero(~is_late), trained, assume_unique=True)
         if self.groups is not None:
@@ -73,7 +73,7 @@ class Splitter:
         n_folds = max(2, min(n_folds, np.sort(counts)[-2]))
         if self.time is not None:
             shares = np.linspace(_FIRST_TRAINING_SHARE, 1, n_folds, endpoint=False)
-            starts = np.unique(self._rare_times(y, shares))
+            starts = np.unique(self.rare_times(y, shares))
             blocks = np.searchsorted(starts, self.time, side="right") - 1
             return np.where(np.isnan(self.time), -1, blocks)
         rng = np.random.default_rng(seed)
@@ -98,7 +98,7 @@ class Splitter:
             trained &= ~np.isin(self.groups, self.groups[scored])
         return np.flatnonzero(trained), np.flatnonzero(scored)
 
-    def _rare_times(self, y: Array, shares: Any) -> Any:
+    def rare_times(self, y: Array, shares: Any) -> Any:
         """The times before which these shares of the rows outside the largest class lie."""
         times = np.asarray(self.time)[y != np.bincount(y).argmax()]
         known = times[~np.isnan(times)]

@@ -2,14 +2,17 @@ from argparse import Namespace
 from dataclasses import replace
 
 from rarelearn.cli.files import read_labelled
-from rarelearn.cli.models import find_rows_for, start_scoring, with_asked_goal
+from rarelearn.cli.models import (
+    find_rows_for,
+    refuse_unknown_labels,
+    start_scoring,
+    with_asked_goal,
+)
 from rarelearn.cli.paths import check_outputs
 from rarelearn.evaluation.verdict import Truth, judge_own
-from rarelearn.runtime.arrays import Array
-from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.errors import require
 from rarelearn.storage.model_file import read_model
-from rarelearn.tables.files.labelled import Labelled, conform
-from rarelearn.tables.labels import match_label
+from rarelearn.tables.files.labelled import conform
 
 
 def run(arguments: Namespace) -> None:
@@ -20,7 +23,7 @@ def run(arguments: Namespace) -> None:
     target = arguments.target or saved.attributes.get("target_name_")
     require(isinstance(target, str), "This model does not know its target's name. Pass --target.")
     table = read_labelled(files, target, model.classes.tolist())
-    _refuse_unknown_labels(table, model.classes)
+    refuse_unknown_labels(table.y, table.y.name, table.cells, model.classes)
     weight, groups = (name and table.name_of(name) for name in (arguments.weight, arguments.groups))
     if weight:
         read = table.cells.encode([weight], 1)
@@ -36,13 +39,3 @@ def run(arguments: Namespace) -> None:
     if arguments.report:
         result.to_html(arguments.report)
     print(result)
-
-
-def _refuse_unknown_labels(table: Labelled, classes: Array) -> None:
-    labels = table.y.alias("")
-    for row in labels.arg_unique().sort():
-        if match_label(classes, labels[row]) not in classes.tolist():
-            raise InputError(
-                f"{table.cells.place(row, table.y.name)}: {labels[row]!r} is not among the model's "
-                f"classes, {classes.tolist()[:20]}. Spell the labels as in training."
-            )

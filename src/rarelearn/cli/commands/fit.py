@@ -1,12 +1,13 @@
 from argparse import Namespace
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rarelearn.auto.classifier import RareClassifier
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import progress_bar
-from rarelearn.cli.files import find_data, read_training_rows, split_names
+from rarelearn.cli.files import find_data, library_arguments, read_training_rows, split_names
 from rarelearn.cli.partitioned import open_files
 from rarelearn.cli.paths import check_outputs
 from rarelearn.cli.summary import Summary
@@ -14,7 +15,6 @@ from rarelearn.evaluation.evaluating import evaluate
 from rarelearn.evaluation.profiling import profile
 from rarelearn.report.page import write_text
 from rarelearn.report.sheets import percent
-from rarelearn.runtime.errors import require
 from rarelearn.storage.model_file import save
 from rarelearn.tables.files.labelled import Labelled
 from rarelearn.tables.files.reading import Files
@@ -59,7 +59,7 @@ def _build(arguments: Namespace) -> RareClassifier:
 
 def _fit(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
     table, X, wishes = read_training_rows(arguments, files)
-    roles = {role: wishes.pop(role, None) for role in ("sample_weight", "groups", "time")}
+    roles = _pop_roles(wishes)
     model.set_params(**wishes).fit(X, table.y, **roles)
     _remember_file(model, table, arguments)
     n_positive = int((table.y.alias("") == model.pos_label_).sum())
@@ -67,6 +67,7 @@ def _fit(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
     size = f"{len(table.y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
     if not arguments.report:
         return Summary(size)
+    wishes.pop("entities", None)
     wishes["ignore"] = [*(wishes["ignore"] or ()), *filter(None, [roles.pop("sample_weight")])]
     found = profile(
         X, table.y, **wishes, **roles, precautions=model.precautions, n_jobs=model.n_jobs
@@ -75,21 +76,21 @@ def _fit(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
 
 
 def _fit_on_cluster(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
-    require(
-        not (arguments.groups or arguments.time),
-        "--groups and --time are not supported on a cluster.",
-    )
     with connect(arguments) as client:
-        source, sample, n_rows, ids = open_files(client, arguments, files)
+        source, sample, n_rows = open_files(client, arguments, files)
+        wishes = library_arguments(arguments, sample)
         classes = {label for label in source.class_of.values() if label is not None}
-        model.pos_label = match_label(np.array(sorted(classes)), arguments.positive)
-        model.categorical = source.categorical
-        model.fit(source.frame(files), source.target, arguments.weight)
+        wishes["pos_label"] = match_label(np.array(sorted(classes)), arguments.positive)
+        roles = _pop_roles(wishes)
+        model.set_params(**wishes).fit(source.frame(files), source.target, **roles)
     model.model_ = replace(model.model_, schema=source.completed(model.model_.schema))
-    model.plan_ = replace(model.plan_, findings=(*ids, *model.plan_.findings))
-    model.categorical = sample.cells.match_listed(arguments.categorical) or None
     _remember_file(model, sample, arguments)
     return Summary(f"{n_rows:,} rows in {len(files.paths):,} files.")
+
+
+def _pop_roles(wishes: dict[str, Any]) -> dict[str, Any]:
+    """They go to `fit`, and the rest are settings."""
+    return {role: wishes.pop(role, None) for role in ("sample_weight", "groups", "time")}
 
 
 def _remember_file(model: RareClassifier, table: Labelled, arguments: Namespace) -> None:

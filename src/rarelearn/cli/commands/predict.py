@@ -1,8 +1,8 @@
 import itertools
 from argparse import Namespace
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from rarelearn.cli.console import say
 from rarelearn.cli.files import unused_name, write_rows
 from rarelearn.cli.models import find_rows_for, start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
+from rarelearn.features.history.events import Events
 from rarelearn.methods.model import Model
 from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.errors import InputError, require
@@ -22,6 +23,8 @@ from rarelearn.tables.files.labelled import conform
 from rarelearn.tables.files.reading import Files
 
 _REASONS = 3
+# One file, or its batches.
+File = Files | list[Cells]
 
 
 @dataclass(frozen=True)
@@ -29,19 +32,20 @@ class Scoring:
     model: Model
     keep: list[str]
     explains: bool
+    shows_history: bool
     n_threads: int
 
-    def stream(self, file: Files) -> Iterator[pl.DataFrame]:
+    def stream(self, file: File) -> Iterator[pl.DataFrame]:
         """Batch by batch, so that memory does not grow with the file."""
         n_empty = 0
-        for cells in file.stream():
+        for cells in _batches(file):
             n_empty += cells.n_empty_rows
             if cells.frame.height:
                 yield self._score(cells)
         if n_empty:
-            say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {file.paths[0]}.")
+            say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {cells.path}.")
 
-    def whole_file(self, file: Files) -> list[pl.DataFrame]:
+    def whole_file(self, file: File) -> list[pl.DataFrame]:
         return list(self.stream(file))
 
     def _score(self, cells: Cells) -> pl.DataFrame:
@@ -58,6 +62,9 @@ class Scoring:
             }
         if self.explains and isinstance(model, CalibratedModel):
             columns |= _reasons(features.native, model.explain(matrix, self.n_threads))
+        if self.shows_history and isinstance(model, CalibratedModel):
+            values = model.history_values(matrix)
+            columns |= {name: pl.Series(one, nan_to_null=True) for name, one in values.items()}
         kept = cells.match_listed(self.keep)
         return pl.DataFrame(
             {unused_name(name, list(columns)): cells.frame.get_column(name) for name in kept}
@@ -75,11 +82,11 @@ def run(arguments: Namespace) -> None:
         if saved.estimator != "RareBoostClassifier":
             say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
     n_threads = 1 if wants_cluster(arguments) else start_scoring(arguments)
-    scoring = Scoring(model, arguments.keep, arguments.explain, n_threads)
+    scoring = Scoring(model, arguments.keep, arguments.explain, arguments.history, n_threads)
     batches = (
         _on_cluster(scoring, files, arguments)
         if wants_cluster(arguments)
-        else itertools.chain.from_iterable(map(scoring.stream, files.each()))
+        else _here(scoring, files)
     )
     first = next(batches, None)
     if first is None:
@@ -87,19 +94,50 @@ def run(arguments: Namespace) -> None:
     write_rows(itertools.chain([first], batches), arguments.output)
 
 
+def _here(scoring: Scoring, files: Files) -> Iterator[pl.DataFrame]:
+    each: list[File] = list(files.each())
+    if _keeps_history(model := scoring.model):
+        # A pipe can only be read once.
+        each = [one if one.paths[0].is_file() else list(one.stream()) for one in files.each()]
+        scoring = replace(scoring, model=_beside(model, [_events(model, one) for one in each]))
+    return itertools.chain.from_iterable(map(scoring.stream, each))
+
+
 def _on_cluster(scoring: Scoring, files: Files, arguments: Namespace) -> Iterator[pl.DataFrame]:
     """A few files ahead at a time, in order."""
     with connect(arguments) as client:
-        ahead = 2 * max(1, len(client.nthreads()))
+        each, ahead = files.each(absolute=True), 2 * max(1, len(client.nthreads()))
+        if _keeps_history(model := scoring.model):
+            reader = client.scatter(model.with_history(model.history.emptied()), hash=False)
+            events = client.gather(
+                [client.submit(_events, reader, one, pure=False) for one in each]
+            )
+            scoring = replace(scoring, model=_beside(model, events))
         shipped = client.scatter(scoring, hash=False)
-        futures = (
-            client.submit(Scoring.whole_file, shipped, file, pure=False)
-            for file in files.each(absolute=True)
-        )
+        futures = (client.submit(Scoring.whole_file, shipped, file, pure=False) for file in each)
         running = list(itertools.islice(futures, ahead))
         while running:
             yield from running.pop(0).result()
             running += itertools.islice(futures, 1)
+
+
+def _batches(file: File) -> Iterable[Cells]:
+    return file.stream() if isinstance(file, Files) else file
+
+
+def _keeps_history(model: Model) -> TypeGuard[CalibratedModel]:
+    return isinstance(model, CalibratedModel) and bool(model.history.measures)
+
+
+def _events(model: CalibratedModel, file: File) -> list[Events]:
+    filled = (cells for cells in _batches(file) if cells.frame.height)
+    return [model.events(conform(cells, model.schema)) for cells in filled]
+
+
+def _beside(model: CalibratedModel, by_file: list[list[Events]]) -> CalibratedModel:
+    """A row's earlier events may lie anywhere in the files, so all are read first."""
+    batches = list(itertools.chain.from_iterable(by_file))
+    return model.with_history(model.history.beside(Events.join(batches))) if batches else model
 
 
 def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ import numpy as np
 from rarelearn.auto.blend import Blend
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.auto.rules import Payoff, Rule, Threshold
+from rarelearn.features.extras import Extras
 from rarelearn.methods.model import Model
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
 from rarelearn.runtime.errors import InputError, require
@@ -28,7 +29,8 @@ def to_onnx(model: Any) -> Any:
     """A fitted classifier as an `onnx.ModelProto`, with the outputs `label` and `probabilities`.
 
     A model fitted on an array takes one float64 matrix, `X`. Otherwise each column is an input of
-    shape (rows, 1): strings for categories, float64 for the rest. See docs/onnx.md.
+    shape (rows, 1): strings for categories, float64 for the rest. A model that keeps history
+    takes what its `history_values` gives as well. See docs/onnx.md.
     """
     fitted = model if isinstance(model, Model) else getattr(model, "model_", None)
     if not isinstance(fitted, Model):
@@ -37,13 +39,17 @@ def to_onnx(model: Any) -> Any:
         )
     names = [f"{name}_input" if name in ("", *_OUTPUTS) else name for name in fitted.schema.inputs]
     require(len(set(names)) == len(names), "Two columns would share an input's name. Rename one.")
-    graph = Graph(names)
+    extras = fitted.extras if isinstance(fitted, CalibratedModel) else Extras()
+    of_history = extras.history.names(fitted.schema.names)
+    require(
+        not set(of_history) & set(names), "A column has the name of a history input. Rename it."
+    )
+    graph = Graph([*names, *of_history])
     X = encoded_matrix(graph, fitted.schema, names)
-    if isinstance(fitted, CalibratedModel) and fitted.texts:
-        inputs = [names[at] for at in fitted.schema.used_among(fitted.schema.inputs)]
-        X = graph.join(
-            [X, *(text_columns(graph, inputs[text.column], text) for text in fitted.texts)]
-        )
+    inputs = [names[at] for at in fitted.schema.used_among(fitted.schema.inputs)]
+    more = [text_columns(graph, inputs[text.column], text) for text in extras.texts]
+    more += [graph.input(name, np.float64, 1) for name in of_history]
+    X = graph.join([X, *more]) if more else X
     probabilities = _probabilities(graph, X, fitted)
     if isinstance(fitted, CalibratedModel):
         choice = _decide(graph, X, probabilities, fitted.rule, len(fitted.classes))

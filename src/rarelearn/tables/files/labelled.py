@@ -33,9 +33,8 @@ class Labelled:
     def features(self, ignore: Sequence[str], n_threads: int) -> Encoded:
         return self.cells.encode(self._names_but(self.cells.match_listed(ignore)), n_threads)
 
-    def encode(self, ignore: list[str], roles: Mapping[str, str], n_threads: int) -> Encoded:
+    def encode(self, ignored: Collection[str], n_threads: int) -> Encoded:
         """Every column but the labels. Those that are left out may still be evidence."""
-        ignored = {*ignore, roles.get("groups", self.y.name)}
         return self.cells.encode(self._names_but(()), n_threads, ignored)
 
     def name_of(self, column: str) -> str:

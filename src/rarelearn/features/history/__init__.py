@@ -1,0 +1,1 @@
+"""What each customer, card or terminal did before, as columns."""
