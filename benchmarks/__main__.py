@@ -9,6 +9,7 @@ SUITES = {
     "large": "RareBoost, multi-set boosting and RareClassifier on the large tables",
     "small": "RareClassifier beside CatBoost, on the small and the multiclass tables",
     "field": "tables with text, codes and dates, beside CatBoost and skrub",
+    "watching": "limits on alerts, explanations, monotone columns, guards and drift",
     "events": "history on tables of events, and scoring one event at a time",
     "text": "RareBoost beside LightGBM and XGBoost, on generated text columns",
     "accuracy": "every method's G-mean and F1 on the paper tables",

@@ -10,8 +10,8 @@ import rarelearn
 # Lowest first. A layer may import those before it.
 LAYERS = [
     "runtime", "tables", "validation", "task", "geometry", "trees", "boosting", "planning",
-    "features", "cluster", "estimator", "samplers", "methods", "auto", "report", "evaluation",
-    "storage", "plots", "cli", "__main__",
+    "features", "explaining", "cluster", "estimator", "samplers", "methods", "auto", "report",
+    "evaluation", "storage", "plots", "cli", "__main__",
 ]  # fmt: skip
 SOURCE = Path(rarelearn.__file__).parent
 

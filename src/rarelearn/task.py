@@ -30,6 +30,8 @@ class Dataset:
     splitter: Splitter = field(default_factory=Splitter)
     seed: int = 0
     n_threads: int = 1
+    # Per column: 1 or -1 if the odds of the rare side may only rise or fall with it. None if all 0.
+    monotone: Ints | None = None
 
     def take(self, rows: Array) -> Self:
         weight = None if self.weight is None else self.weight[rows]
@@ -39,7 +41,12 @@ class Dataset:
     def select(self, columns: list[int]) -> Self:
         if len(columns) == self.X.shape[1]:
             return self
-        return replace(self, X=self.X[:, columns], n_categories=self.n_categories[columns])
+        monotone = None if self.monotone is None else self.monotone[columns]
+        counts = self.n_categories[columns]
+        return replace(self, X=self.X[:, columns], n_categories=counts, monotone=monotone)
+
+    def directions(self) -> Ints:
+        return np.zeros_like(self.n_categories) if self.monotone is None else self.monotone
 
     def weights(self) -> Floats:
         return np.ones(len(self.y)) if self.weight is None else self.weight

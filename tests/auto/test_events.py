@@ -35,7 +35,7 @@ def tables():
 
 @pytest.fixture(scope="module")
 def fitted(tables):
-    return fit(*tables[:2], gap=GAP, entities=["card", "shop"])
+    return fit(*tables[:2], gap=GAP, entities=["card", "shop"], guards="off")
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def test_fit_then_predict_equals_python(cli):
         "colour (3)",
         "Dates: born",
         "Left out 'row_id'",
-        "prevalence, 0.167",
+        "Guessing scores 0.167",
         "(recall)",
     ):
         assert phrase in summary
@@ -87,7 +87,9 @@ def test_predict_explains_and_takes_another_goal(cli):
     scores = table_of(cli("predict m.rare data.csv --explain --goal threshold=0.9"))
     assert_array_equal(scores["prediction"] == "fraud", scores["probability"] >= 0.9)
     assert (
-        scores.filter(prediction="fraud")["reason_1"].str.contains(r"^(size|count) = .* \(\+").all()
+        scores.filter(prediction="fraud")["reason_1"]
+        .str.contains(r"^(size|count) is .* \(odds up")
+        .all()
     )
     cli("predict m.rare data.csv -o out.parquet")
     assert pl.read_parquet("out.parquet")["probability"].equals(scores["probability"])

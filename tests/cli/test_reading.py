@@ -70,7 +70,8 @@ def test_a_key_that_json_lines_leave_out_is_a_gap(cli):
     table = pl.read_csv("data.csv").with_columns(size=None)
     table.write_csv("new.csv")
     Path("new.jsonl").write_text("\n".join(map(json.dumps, table.drop("size").to_dicts())))
-    assert scores(cli("predict m.rare new.jsonl")) == scores(cli("predict m.rare new.csv"))
+    predict = "predict m.rare --guards off"
+    assert scores(cli(f"{predict} new.jsonl")) == scores(cli(f"{predict} new.csv"))
     Path("new.jsonl").write_text('{"other": 1}')
     assert "no column 'size'" in cli("predict m.rare new.jsonl", status=1).err
 

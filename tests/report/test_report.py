@@ -69,6 +69,32 @@ def test_the_slider_moves_the_confusion_matrix(hostile, tmp_path):
     assert not problems
 
 
+@pytest.mark.skipif(BROWSER is None, reason="no Chromium is installed")
+@pytest.mark.parametrize("width", [375, 1200])
+def test_money_segments_and_risks_in_a_browser(hostile, tmp_path, width):
+    (X, y), problems = hostile, []
+    X = X.with_columns(kind=np.where(X[NAMES[0]] > 0.8, NAMES[0] * 3, NAMES[2]))
+    model = quick("auto", goal="cost:fn=100,fp=7,tp=2").fit(X, y)
+    result = evaluate(model, X, y, by="kind")
+    result.to_html(path := tmp_path / "report.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page = browser.new_page(viewport={"width": width, "height": 700})
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.goto(path.as_uri())
+        assert page.inner_text("#saving") == f"{result['saving'].value:,.0f}"
+        page.press("#slider", "Home")
+        # All 40 positives are reviewed at 2, and all 260 others at 7.
+        assert [page.inner_text(f"#{one}") for one in ("unaided", "cost")] == ["4,000", "1,900"]
+        captions = page.locator(".trend figcaption").all_inner_texts()
+        assert {"Recall", "Saving", *NAMES[:2]} <= set(captions)
+        assert NAMES[0] * 3 in page.locator(".trend .bars").first.inner_text()
+        assert page.locator("script").count() == 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not problems
+
+
 def test_plots_draw_every_row():
     matplotlib.use("Agg")
     (X, y), sampler = blobs(), quick("SMOTE")

@@ -239,6 +239,6 @@ def test_rows_with_no_group_stand_alone():
 
 
 def test_time_may_have_some_gaps():
-    assert encode_time(["1970-01-02", "1970-01-01"], 2).tolist() == [86400, 0]
+    assert encode_time(["1970-01-02", "1970-01-01"], 2)[0].tolist() == [86400, 0]
     with pytest.raises(InputError, match="mostly gaps"):
         encode_time([1.0, np.nan, np.nan], 3)

@@ -5,20 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rarelearn.auto.blend import Blend, Mix, fit_mix
+from rarelearn.auto.capacity import Arrivals
 from rarelearn.auto.evidence import Evidence, informing, tied_rows
-from rarelearn.auto.explain import medians, typical_values
 from rarelearn.auto.folds import Fitted
 from rarelearn.auto.goals import Goal
 from rarelearn.auto.model import CalibratedModel, shift
 from rarelearn.auto.rules import Threshold
+from rarelearn.auto.watch import Watch
+from rarelearn.explaining.usual import Usual
 from rarelearn.features.derivation import Derivation
+from rarelearn.geometry.sampling import at_most
 from rarelearn.methods.model import Model, task_labels, to_probabilities
-from rarelearn.runtime.arrays import Array, Bools, Floats, Ints
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, Matrix
 from rarelearn.runtime.threads import thread_map
 from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset, Scorer
 from rarelearn.validation.metrics import Ranking
 from rarelearn.validation.scores import Outcomes
+
+_MEDIAN_ROWS, _MEDIAN_CELLS = 2000, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -43,13 +48,17 @@ def assemble(
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
     mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
+    extras, counts = fitted.features.extras, held.counts if fitted.is_sample else None
+    rows = fitted.features.data
     plain = Model(
         schema,
         target.classes,
         tuple(map(_blend, fitted.features.derivations, fitted.scorers, mixes)),
         is_rare,
+        target.positive,
+        extras,
+        Usual.of(rows, target.positive, extras.owners, counts),
     )
-
     class_odds = _class_odds(target, y, weight)
     crossed = [
         _cross_fitted(scores, fed_back, side, weight, fitted, n_threads)
@@ -59,7 +68,6 @@ def assemble(
         shift(to_probabilities(plain.orient(logits)), class_odds)
         for logits in zip(*crossed, strict=True)
     )
-    extras = fitted.features.extras
     groups = held.rows if data.splitter.groups is None else data.splitter.groups[held.rows]
     outcomes = Outcomes(
         y.astype(np.int64),
@@ -87,19 +95,53 @@ def assemble(
             tied,
             shift(of_tied, class_odds),
             fed_back if extras.history.uses_labels else fed_back[:0],
+            _arrivals(data, fitted, class_odds[y] / class_odds[target.positive]),
         ),
-        typical=typical_values(X, held.rows, held.counts, data.rng(9)),
-        medians=medians(X, cost_columns, data.rng(11)),
+        watch=Watch.none(),
+        alert_share=-1.0,
+        medians=_medians(X, cost_columns, data.rng(11)),
         goal=Goal("threshold", 0.5),
-        extras=extras,
         rule=Threshold(target.positive, 0.5),
     )
+    watch = Watch.of(fitted.features, counts, schema, _importances(model, rows))
+    model = replace(model, watch=watch)
     precisions = [
         [Ranking.of(side, member, weight).average_precision() for member in scores]
         for scores, side in pairs
     ]
     shares = [mix.weights / mix.weights.sum() for mix in mixes]
     return model, np.mean(shares, axis=0), np.mean(precisions, axis=0)
+
+
+def _importances(model: Model, data: Dataset) -> Floats:
+    """On rows drawn evenly from both sides."""
+    explainer, rng = model.explainer(data.n_threads), data.rng(10)
+    sides = (np.flatnonzero((data.y == model.positive) == side) for side in (True, False))
+    probes = np.concatenate([rng.choice(side, explainer.n_probes // 2) for side in sides])
+    return explainer.importances(data.X[probes])
+
+
+def _medians(X: Matrix, exact: Ints, rng: np.random.Generator) -> Floats:
+    """Of each column's values, or 0 if it has none. From a sample, but for the columns `exact`."""
+
+    def middle(values: Matrix) -> Floats:
+        ranked, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+        places = np.array([(counts - 1) // 2, counts // 2])
+        return np.nan_to_num(np.take_along_axis(ranked, places, 0).mean(axis=0, dtype=np.float64))
+
+    found = middle(X[at_most(len(X), max(_MEDIAN_ROWS, _MEDIAN_CELLS // X.shape[1]), rng)])
+    found[exact] = middle(X[:, exact])
+    return found
+
+
+def _arrivals(data: Dataset, fitted: Fitted, scales: Floats) -> Arrivals:
+    """`scales` undoes any downsampling of the common rows."""
+    if data.splitter.time is None:
+        return Arrivals(np.zeros(0), np.zeros(0), False)
+    times, counts = data.splitter.time[fitted.held.rows], fitted.held.counts * scales
+    # Only a user's own folds score rows that have no time.
+    counts, times = counts * ~np.isnan(times), np.nan_to_num(times, nan=np.nanmin(times))
+    return Arrivals(times, counts / fitted.tested_share, data.splitter.in_seconds)
 
 
 def _blend(derivation: Derivation, members: list[Scorer], mix: Mix) -> Blend:

@@ -5,34 +5,39 @@ import time as clock
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.assembly import Target, assemble
+from rarelearn.auto.baselines import Baselines, set_beside
+from rarelearn.auto.blend import Blend
+from rarelearn.auto.capacity import check_period
 from rarelearn.auto.cluster import ClusterFit
 from rarelearn.auto.cluster_history import score_with_history
 from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
-from rarelearn.auto.explain import importances
 from rarelearn.auto.folds import Fitted, fit_members
-from rarelearn.auto.goals import parse_goal
+from rarelearn.auto.goals import COST_GOALS, parse_goal
+from rarelearn.auto.guards import FEWEST_ROWS, GUARDS, Seen, enforce
 from rarelearn.auto.members import choose_members, fit_pilot, member_names, within_budget
-from rarelearn.auto.model import COST_GOALS, CalibratedModel
+from rarelearn.auto.model import CalibratedModel
 from rarelearn.auto.rules import RowCosts
 from rarelearn.auto.staging import remembering, wants_history, with_timeline
 from rarelearn.auto.validating import choose_folds, gap_in_time_units, is_own_folds, with_time_order
 from rarelearn.estimator import all_or_nothing
+from rarelearn.explaining.rules import Rules
 from rarelearn.features.derivation import Derived
 from rarelearn.features.stage import Stage
-from rarelearn.methods.base import TableClassifier
+from rarelearn.methods.base import HasRules, TableClassifier
 from rarelearn.methods.model import task_labels
+from rarelearn.methods.registry import make_method
+from rarelearn.planning.directions import check_monotone, with_directions
 from rarelearn.planning.plan import Plan
 from rarelearn.planning.planner import Controls, Planned, make_plan
 from rarelearn.planning.roles import Roles
 from rarelearn.planning.training import Training
-from rarelearn.runtime.arrays import Array, Floats, Ints
+from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
 from rarelearn.runtime.errors import check_choice, check_number, require
 from rarelearn.runtime.threads import thread_count
@@ -52,7 +57,8 @@ class RareClassifier(TableClassifier):
     ----------
     methods : "auto", "all", a method's name or a list of names.
     goal : what `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5",
-        "alerts<=1%", "threshold=0.3", "cost:fn=amount,fp=5", or a cost matrix.
+        "alerts<=1%", "alerts<=100/day", "threshold=0.3", "cost:fn=amount,fp=5,tp=5", or a cost
+        matrix. Costs and F-scores take a limit too: "f2,alerts<=100/day".
     cv : the count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in
         time order, or a scikit-learn splitter.
     pos_label : the class that matters. None is the rarest; or, near an even split, 1, true or yes.
@@ -67,6 +73,10 @@ class RareClassifier(TableClassifier):
         rows gain by them. None derives nothing.
     entities : the columns, such as a card or a terminal, whose past the model learns from. None
         finds them, and keeps their history if later rows clearly gain by it. [] keeps none.
+    monotone : by column name or position, 1 if the positive class's probability may only rise with
+        it, or -1 if it may only fall.
+    guards : what prediction does with a batch in which a column that matters is unusable:
+        "refuse", "warn" or "off". The first two also warn of a column or alert rate that has moved.
     categorical, random_state, n_jobs : as in RareBoostClassifier.
 
     Attributes
@@ -74,16 +84,20 @@ class RareClassifier(TableClassifier):
     plan_ : what was found in the table, and what was done about it. It prints as sentences.
     features_ : what was derived. It prints as sentences.
     estimates_ : each metric on held-out rows, with its 95% interval, for the whole procedure.
+    baselines_ : the model beside guessing and the best single column. It prints as sentences.
     threshold_ : the cut-off on the positive class's probability; None if there is no single one.
     pos_label_ : the positive class.
     members_ : per member, its out-of-fold average precision and its share of the weight.
     feature_importances_ : each column's share of the movement in the scores.
+    base_value_ : the log-odds that `explain` starts from.
+    rules_ : if `methods` is one adaptive booster, its rules.
     goal_shortfall_ : how a floor was missed or a budget left unused, or "".
     """
 
     model_: CalibratedModel
     plan_: Plan
     features_: Derived
+    baselines_: Baselines
     # Set by `rarelearn fit`: the column of labels, and all the columns of a file with no header.
     target_name_: str
     file_columns_: list[str]
@@ -102,6 +116,8 @@ class RareClassifier(TableClassifier):
         precautions: bool = True,
         features: str | None = "auto",
         entities: Any = None,
+        monotone: Mapping[Any, int] | None = None,
+        guards: str = "refuse",
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -117,6 +133,8 @@ class RareClassifier(TableClassifier):
         self.precautions = precautions
         self.features = features
         self.entities = entities
+        self.monotone = monotone
+        self.guards = guards
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -126,6 +144,8 @@ class RareClassifier(TableClassifier):
         member_names(self.methods)
         gap_in_time_units(self.gap)
         check_choice("precautions", self.precautions, [True, False])
+        check_monotone(self.monotone)
+        check_choice("guards", self.guards, GUARDS)
         check_choice("features", self.features, ["auto", None])
         require(
             self.features or self.entities is None or not wants_history(self.entities),
@@ -186,7 +206,7 @@ class RareClassifier(TableClassifier):
         that it knows change nothing, and neither does any row if it keeps no history. Other
         threads may predict meanwhile.
         """
-        table = self._open_new(X)
+        table = self.open_rows(X)
         if self.model_.history.measures:
             labels = [y] if isinstance(X, Mapping) and y is not None and not np.ndim(y) else y
             events = self.model_.events(table, labels, thread_count(self.n_jobs))
@@ -199,10 +219,18 @@ class RareClassifier(TableClassifier):
         values = self.model_.history_values(self._read_new(X)[0])
         return {name: column[:, None] for name, column in values.items()}
 
-    def explain(self, X: Any) -> Floats:
-        """Rows by columns: how much each value raises the row's log-odds of being positive."""
-        matrix, n_threads = self._read_new(X)
-        return self.model_.schema.widen(self.model_.explain(matrix, n_threads))
+    @property
+    def rules_(self) -> Rules:
+        """If its one member is an adaptive booster: that one's rules, before calibration."""
+        if len(self.members_) > 1 or not isinstance(make_method(*self.members_), HasRules):
+            raise AttributeError("Only a model of one adaptive booster has rules_.")
+        columns, blends = (
+            self.model_.encoded_columns(),
+            cast(tuple[Blend, ...], self.model_.scorers),
+        )
+        return self.model_.rules(
+            [(one.members[0], one.derivation.columns(columns)) for one in blends]
+        )
 
     @property
     def estimates_(self) -> dict[str, Estimate]:
@@ -223,7 +251,9 @@ class RareClassifier(TableClassifier):
         controls = Controls(
             self.precautions,
             self.pos_label,
-            protected=codes | {at for at, name in enumerate(names) if name in goal.costs},
+            protected=codes
+            | {at for at, name in enumerate(names) if name in goal.costs}
+            | column_positions(list(self.monotone or ()), names, "monotone"),
             has_folds=is_own_folds(self.cv),
             needs_positive=needs,
             reads_text=bool(self.features),
@@ -236,7 +266,12 @@ class RareClassifier(TableClassifier):
             not data.splitter.gap or planned.data.splitter.time is not None,
             'gap needs a time order: pass time, or cv="time".',
         )
-        self._cost_columns(planned.schema, planned)  # Refuses them before any time is spent.
+        # A goal that does not fit the table is refused before any time is spent.
+        self._cost_columns(planned.schema, planned)
+        data, splitter = planned.data, planned.data.splitter
+        check_period(goal.capacity, splitter.time is not None, splitter.in_seconds)
+        data = with_directions(data, self.monotone, planned.schema, planned.sizes, planned.positive)
+        planned = replace(planned, data=data)
         return planned, Stage.of(table, planned, codes, fit_pilot if self.features else None)
 
     def _fit_on_cluster(self, X: Any, y: Any, roles: Roles) -> Self:
@@ -252,6 +287,16 @@ class RareClassifier(TableClassifier):
         with one_blas_thread():
             data, fitted = ClusterFit(table, training, planned).run(stage, self.entities)
             return self._finish(stage.schema, planned, data, fitted)
+
+    def _guard(self, table: Table, matrix: Matrix, probabilities: Floats) -> None:
+        if len(matrix) >= FEWEST_ROWS and self.guards != "off":
+            check_choice("guards", self.guards, GUARDS)
+            model = self.model_
+            enforce(
+                model,
+                Seen.of(model, table, matrix, model.decide(probabilities, matrix)),
+                self.guards,
+            )
 
     def _score_lazily(self, X: Any, method: Callable[..., Array], empty: Array) -> Any:
         if self.model_.history.measures:
@@ -270,15 +315,9 @@ class RareClassifier(TableClassifier):
         target = Target(planned.classes, planned.positive, self.prevalence)
         cost_columns, self.plan_ = self._cost_columns(schema, planned), planned.plan
         model, shares, precisions = assemble(schema, target, data, fitted, cost_columns)
-        sizes = model.by_source(
-            importances(
-                partial(model.log_odds, n_threads=data.n_threads),
-                fitted.features.data.X,
-                data.y == target.positive,
-                data.rng(10),
-            )
-        )
-        self.feature_importances_ = schema.widen(sizes / (sizes.sum() or 1.0))
+        self.feature_importances_ = schema.widen(model.watch.importances)
+        held = fitted.features.data.X[fitted.held.rows, : len(schema.columns)]
+        self.baselines_ = set_beside(model.evidence, schema, held)
         labels = target.classes[task_labels(len(target.classes))].tolist()
         self.features_ = fitted.features.describe(schema, labels)
         self.members_ = {

@@ -3,7 +3,7 @@
 The Plan and the derived columns come from the excerpt, by the same steps as in memory.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,14 +20,14 @@ from rarelearn.features.derivation import Derivation
 from rarelearn.features.history.proposing import propose_history
 from rarelearn.features.history.timeline import Timeline
 from rarelearn.features.stage import FittedStage, Stage
-from rarelearn.methods.model import Model, task_labels, to_probabilities
+from rarelearn.methods.model import orient, task_labels, to_probabilities
 from rarelearn.methods.rareboost import RareBoostClassifier
 from rarelearn.planning.planner import Planned
 from rarelearn.planning.training import Training
-from rarelearn.runtime.arrays import Floats, Ints, Matrix
+from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.errors import require
-from rarelearn.task import Dataset
-from rarelearn.validation.splitter import Fold, Splitter
+from rarelearn.task import Dataset, Scorer
+from rarelearn.validation.splitter import GROUP_TURNS, Fold, Splitter
 
 _RESERVED_SHARE = 0.15
 _CROSS_FITTING_FOLDS = 5
@@ -59,27 +59,29 @@ class ClusterFit:
             of_excerpt = stage.timeline.training_values(history.measures, stage.rows, 1)
             past = asking.everywhere(self.table)
         X, _ = reader.read(self.table.rows, self.table.places, of_excerpt)
-        wide = replace(self.data, X=X, n_categories=features.data.n_categories)
-        rows = ClusterTraining(self.table, self.dealing, reader, wide, features.derivations, past)
-        model, _ = booster.fit_cluster(rows)
-        reserved = rows.reserved(partial(_wrongness, model, features.derivations), KEPT_PER_CLASS)
-        require(np.bincount(reserved.y, minlength=len(model.classes)).all(), _TOO_FEW)
-        data, held = self._held_out(
-            reserved, wide, partial(_scores, model, features.derivations), asking
+        wide = replace(
+            self.data, X=X, n_categories=features.data.n_categories, monotone=features.data.monotone
         )
+        rows = ClusterTraining(self.table, self.dealing, reader, wide, features.derivations, past)
+        fits, is_rare = booster.fit_cluster(rows)
+        score = partial(_scores, [fit.scorer for fit in fits], features.derivations)
+        reserved = rows.reserved(partial(_wrongness, score, is_rare), KEPT_PER_CLASS)
+        require(np.bincount(reserved.y, minlength=len(reader.classes)).all(), _TOO_FEW)
+        data, held = self._held_out(reserved, wide, score, asking)
         if self.dealing.clock:  # The latest rows are the last that a model should go without.
             rows = ClusterTraining(
                 self.table, self.follow(), reader, wide, features.derivations, past
             )
-            model, _ = booster.fit_cluster(rows)
+            fits, _ = booster.fit_cluster(rows)
         extras = features.extras
         if history.measures:
             latest = np.nanquantile(self.data.X[:, history.time], 0.98)
             extras = replace(extras, history=asking.remembering(self.table, latest))
         features = FittedStage(extras, data, features.derivations)
-        scorers = [[scorer] for scorer in model.scorers]
+        scorers, is_forward = [[fit.scorer] for fit in fits], bool(self.dealing.clock)
+        share = 1 / GROUP_TURNS if self.dealing.tied else 1.0
         return data, Fitted(
-            ["rareboost"], features, scorers, model.is_rare, held, bool(self.dealing.clock)
+            ["rareboost"], features, scorers, is_rare, held, is_forward, share, True
         )
 
     def _with_timeline(self, stage: Stage, entities: Any) -> Stage:
@@ -108,7 +110,11 @@ class ClusterFit:
         )
 
     def _held_out(
-        self, reserved: Reserved, wide: Dataset, score: Any, asking: TrainingHistory
+        self,
+        reserved: Reserved,
+        wide: Dataset,
+        score: Callable[[Matrix], Floats],
+        asking: TrainingHistory,
     ) -> tuple[Dataset, HeldOut]:
         scores = fed_back = score(reserved.X)
         if asking.history.uses_labels:
@@ -127,17 +133,21 @@ class ClusterFit:
         ):
             fold[test] = number
         data = replace(
-            wide, X=reserved.X, y=reserved.y, weight=reserved.weight, splitter=Splitter(groups)
+            wide,
+            X=reserved.X,
+            y=reserved.y,
+            weight=reserved.weight,
+            splitter=replace(wide.splitter, groups=groups, time=splitter.time),
         )
         return data, HeldOut(np.arange(len(fold)), fold, reserved.counts, scores, fed_back)
 
 
-def _scores(model: Model, derivations: Sequence[Derivation], X: Matrix) -> Floats:
+def _scores(scorers: Sequence[Scorer], derivations: Sequence[Derivation], X: Matrix) -> Floats:
     """By task, member and row."""
-    pairs = zip(model.scorers, derivations, strict=True)
+    pairs = zip(scorers, derivations, strict=True)
     return np.array([[scorer.score(derivation.transform(X, 1), 1)] for scorer, derivation in pairs])
 
 
-def _wrongness(model: Model, derivations: Sequence[Derivation], X: Matrix, y: Ints) -> Floats:
-    chances = to_probabilities(model.orient(list(_scores(model, derivations, X)[:, 0])))
+def _wrongness(score: Callable[[Matrix], Floats], is_rare: Bools, X: Matrix, y: Ints) -> Floats:
+    chances = to_probabilities(orient(list(score(X)[:, 0]), is_rare))
     return 1 - chances[np.arange(len(y)), y]

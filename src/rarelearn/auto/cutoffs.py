@@ -33,12 +33,9 @@ def choose_rule(goal: Goal, outcomes: Outcomes) -> tuple[Rule, str]:
         meet = _meet_recall if goal.kind == "recall" else _meet_precision
         cutoff, shortfall = meet(goal.level, outcomes)
         return Threshold(positive, cutoff), shortfall
-    if goal.kind == "alerts":
-        cutoff, shortfall = _meet_budget(goal.level, outcomes)
-        return Threshold(positive, cutoff), shortfall
-    if goal.kind == "threshold":
+    if goal.kind in ("threshold", "alerts"):  # Alerts have only their capacity to meet.
         return Threshold(positive, goal.level), ""
-    if outcomes.n_classes == 2:
+    if outcomes.n_classes == 2 or goal.capacity.limit:
         return Threshold(positive, _best_cutoff(goal, outcomes, positive)), ""
     labels = range(outcomes.n_classes)
     if goal.kind == "gmean":
@@ -63,6 +60,14 @@ def cost_rule(goal: Goal, schema: Schema, n_classes: int, positive: int, usual: 
             (regrets > 0).all(), "In a cost matrix, a wrong answer must cost more than a right one."
         )
         return Threshold(positive, float(regrets[1 - positive] / regrets.sum()))
+    costs = row_costs(goal, schema, positive, usual)
+    miss, false_alarm, review = costs.amounts.tolist()
+    if costs.columns.max() < 0:
+        return Threshold(positive, false_alarm / (miss - review + false_alarm))
+    return costs
+
+
+def row_costs(goal: Goal, schema: Schema, positive: int, usual: Floats) -> RowCosts:
     columns, amounts = [], []
     for cost in goal.costs:
         column = column_positions(cost, schema.names, "goal").pop() if isinstance(cost, str) else -1
@@ -70,8 +75,6 @@ def cost_rule(goal: Goal, schema: Schema, n_classes: int, positive: int, usual: 
         require(is_number, f"The cost column {cost!r} must hold numbers.")
         columns.append(column)
         amounts.append(float(cost) if column < 0 else float(usual[column]))
-    if max(columns) < 0:
-        return Threshold(positive, amounts[1] / sum(amounts))
     return RowCosts(positive, np.array(columns), np.array(amounts))
 
 
@@ -130,23 +133,4 @@ def _meet_precision(floor: float, outcomes: Outcomes) -> tuple[float, str]:
     return float(ranking.scores[assured.argmax()]), (
         f"A precision of {floor:g} cannot be promised: the most that the held-out rows vouch for "
         f"is {assured.max():.2f}. The cut-off is set there."
-    )
-
-
-def _meet_budget(share: float, outcomes: Outcomes) -> tuple[float, str]:
-    """Rows of one score are flagged together or not at all, as a row's fate is its own."""
-    ranking = outcomes.ranking(outcomes.positive)
-    flagged = (ranking.positives + ranking.negatives).cumsum()
-    flagged = np.r_[0, flagged / flagged[-1]]
-    n_within = np.count_nonzero(flagged[1:] <= share * (1 + 1e-12))
-    if n_within == len(ranking.scores):
-        return 0.0, ""
-    # Midway, so that rounding in another runtime cannot move a tie across the cut-off.
-    cutoff = np.r_[ranking.scores[0] * (1 + 2e-6), ranking.scores][n_within : n_within + 2].mean()
-    tied = flagged[n_within + 1] - flagged[n_within]
-    if 2 * flagged[n_within] >= share or tied * len(outcomes.y) < 10:
-        return float(cutoff), ""
-    return float(cutoff), (
-        f"Only {flagged[n_within]:.1%} of the rows are flagged: the next {tied:.1%} share one "
-        f"score, and would take the alerts past {share:.1%}."
     )

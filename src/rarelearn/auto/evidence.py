@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rarelearn.runtime.arrays import Bools, Floats, Ints
+from rarelearn.auto.capacity import Arrivals
+from rarelearn.runtime.arrays import Bools, Floats, Ints, is_moderate
 from rarelearn.runtime.errors import require
 from rarelearn.validation.scores import Outcomes
 
@@ -29,6 +30,8 @@ class Evidence:
     tied_probabilities: Floats
     # The probabilities had each label been fed back when due. No rows if none would be used.
     fed_back: Floats
+    # With no rows if there is no time.
+    arrivals: Arrivals
 
     @cached_property
     def is_current(self) -> Bools:
@@ -59,7 +62,7 @@ class Evidence:
         """Each fold scores a tie its own way, so a cut-off among those could miss all of it."""
         probabilities = self.outcomes.probabilities.copy()
         probabilities[self.tied_rows] = self.tied_probabilities
-        return replace(self.outcomes, probabilities=probabilities).take(self.is_current)
+        return replace(self.outcomes, probabilities=probabilities)
 
     def as_the_fold_scores(self, number: int) -> Outcomes:
         """Likewise for one fold's model. The final one only says which rows are one tie."""
@@ -79,6 +82,12 @@ class Evidence:
         shaped = shaped and self.cost_values.shape == (n_rows, *self.cost_columns.shape)
         shaped = shaped and self.tied_probabilities.shape == (*self.tied_rows.shape, n_classes)
         shaped = shaped and self.fed_back.shape in ((0, n_classes), (n_rows, n_classes))
+        times, counts = self.arrivals.times, self.arrivals.counts
+        shaped = (
+            shaped
+            and times.shape == counts.shape in ((0,), (n_rows,))
+            and is_moderate(times, counts)
+        )
         require(
             shaped and self.cost_columns.ndim == self.tied_rows.ndim == 1,
             "its evidence is misshapen",

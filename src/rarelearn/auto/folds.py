@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.auto.members import Members
+from rarelearn.auto.members import Members, as_it_can_follow
 from rarelearn.features.stage import FittedStage, Stage
 from rarelearn.geometry.sampling import keep_hardest
 from rarelearn.methods.model import split_into_tasks
@@ -49,7 +49,11 @@ class Fitted:
     is_rare: Bools
     held: HeldOut
     # Whether each fold is later than the one before.
-    is_forward: bool = False
+    is_forward: bool
+    # Of the rows in the tested stretch of time. Beside groups, only some are.
+    tested_share: float = 1.0
+    # Whether the rows are just the held-out ones, thinned.
+    is_sample: bool = False
 
 
 def fit_members(
@@ -68,7 +72,7 @@ def fit_members(
         for number, (scorers, y) in enumerate(zip(fitted, sides, strict=True)):
             own = features.task(number, y)
             for member in members.values():
-                scorers.append(member.fit_task(own).scorer)
+                scorers.append(member.fit_task(as_it_can_follow(member, own)).scorer)
                 announce("Fitting", next(steps), n_steps)
         return features, fitted
 
@@ -101,7 +105,10 @@ def fit_members(
     is_forward = data.splitter.time is not None or all(
         train.max() < test.min() for train, test in folds
     )
-    return Fitted(list(members), features, final, is_rare, held, is_forward)
+    times, share = data.splitter.time, 1.0
+    if times is not None:
+        share = held.counts.sum() / np.count_nonzero(times >= np.nanmin(times[held.rows]))
+    return Fitted(list(members), features, final, is_rare, held, is_forward, share)
 
 
 def _score_fold(

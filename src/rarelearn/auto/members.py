@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +41,13 @@ def member_names(methods: str | Sequence[str]) -> list[str]:
 
 def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
     return {name: make_method(name) for name in member_names(methods)} or _default_members(data)
+
+
+def as_it_can_follow(member: Method, task: Task) -> Task:
+    """A member that cannot keep a column's direction sees that column as constant."""
+    if task.monotone is None or member.keeps_directions:
+        return task
+    return replace(task, X=np.where(task.monotone, 0, task.X))
 
 
 def fit_pilot(task: Task) -> Scorer:

@@ -37,22 +37,31 @@ class Payoff:
 
 @dataclass(frozen=True)
 class RowCosts:
-    """Flag a row when a miss is expected to cost more than a false alarm."""
+    """Flag a row when that is expected to save more than the bar."""
 
     positive: int
-    # For a miss, then a false alarm: the column that holds the cost, or -1.
+    # For a miss, a false alarm and a true alert: the column that holds the cost, or -1.
     columns: Ints
     # The cost where there is no column, or a gap in it.
     amounts: Floats
+    bar: float = 0.0
+
+    def of_rows(self, X: Matrix) -> Floats:
+        """The three costs, by rows."""
+        costs = np.full((3, len(X)), np.nan)
+        costs[self.columns >= 0] = X[:, self.columns[self.columns >= 0]].T
+        return np.where(np.isnan(costs), self.amounts[:, None], costs)
+
+    def gains(self, chances: Floats, X: Matrix) -> Floats:
+        miss, false_alarm, review = self.of_rows(X)
+        return chances * (miss - review) - (1 - chances) * false_alarm
 
     def decide(self, probabilities: Floats, X: Matrix) -> Ints:
-        cells = np.where(self.columns >= 0, X[:, self.columns], np.nan)
-        miss, false_alarm = np.where(np.isnan(cells), self.amounts, cells).T
-        chance = probabilities[:, self.positive]
-        return _flag(probabilities, self.positive, chance * miss > (1 - chance) * false_alarm)
+        gains = self.gains(probabilities[:, self.positive], X)
+        return _flag(probabilities, self.positive, gains > self.bar)
 
     def check(self, n_classes: int, n_columns: int) -> None:
-        shaped = self.columns.shape == self.amounts.shape == (2,) and 0 <= self.positive < n_classes
+        shaped = self.columns.shape == self.amounts.shape == (3,) and 0 <= self.positive < n_classes
         inside = ((self.columns >= -1) & (self.columns < n_columns)).all()
         require(shaped and inside, "its costs are misshapen")
 

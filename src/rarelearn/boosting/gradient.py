@@ -6,16 +6,18 @@ from typing import Protocol
 import numpy as np
 
 from rarelearn.boosting.rows import TRAINS, Draw, Rows, Sample
-from rarelearn.runtime.arrays import Bools, Singles
+from rarelearn.runtime.arrays import Bools, Ints, Singles
 from rarelearn.runtime.draws import mix
 from rarelearn.runtime.kernels import inner_kernel, vector_kernel
 from rarelearn.runtime.threads import checkpoint
 from rarelearn.trees.ensemble import Trees
 from rarelearn.trees.growing import Grower, grow_tree
 from rarelearn.trees.histograms import RowLists, Workspace
+from rarelearn.trees.monotone import hold_directions
 
 # Odds stay within float32 between these log-odds.
 _MAX_LOGIT = 40.0
+_FREE = np.zeros(0, dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Plan(Protocol):
         """See the sample's odds before and after the batch, and say whether to keep its trees."""
 
 
-def boost(rows: Rows, plan: Plan, grower: Grower, seed: int) -> Trees:
+def boost(rows: Rows, plan: Plan, grower: Grower, seed: int, directions: Ints = _FREE) -> Trees:
+    """`directions` has 1 or -1 for each feature that scores may only rise or fall with, else 0."""
     batches = [Trees.blank(0, grower.settings.depth)]
     while batch := plan.next_batch():
         checkpoint()
@@ -62,6 +65,7 @@ def boost(rows: Rows, plan: Plan, grower: Grower, seed: int) -> Trees:
                 float(batch.learning_rate),
                 batch.one_step_per_tree,
                 seed * 1_000_003 + len(batches),
+                directions,
                 trees,
             )
         batches.append(trees if plan.observe(sample, before, odds) else batches[0])
@@ -78,6 +82,7 @@ def _grow_batch(
     learning_rate: float,
     one_step_per_tree: bool,
     key: int,
+    directions: Ints,
     trees: Trees,
 ) -> None:
     """Rows carry odds, not scores, so a tree costs an exponential per leaf instead of per row."""
@@ -93,6 +98,8 @@ def _grow_batch(
             hessians[row] = weight[row] * rare * common
         curvature = weight if one_step_per_tree else hessians
         grow_tree(space, lists, gradients, curvature, np.int64(mix(key, tree)), trees, tree)
+        if len(directions):
+            hold_directions(trees, tree, directions, leaf_of, curvature)
         leaves, step = trees.leaves[tree], learning_rate
         if one_step_per_tree:
             step *= _newton_step(leaves, leaf_of, gradients, hessians)

@@ -10,8 +10,9 @@ from rarelearn.methods.registry import METHODS
 from rarelearn.tables.spelling import SPELLINGS
 
 _GOALS = (
-    "f1, f2, gmean, 'recall>=0.9', 'precision>=0.5', 'alerts<=1%%', threshold=0.3, "
-    "cost:fn=COLUMN,fp=5 or a cost matrix such as 'cost:0,1;10,0'"
+    "f1, f2, gmean, 'recall>=0.9', 'precision>=0.5', 'alerts<=1%%', 'alerts<=100/day', "
+    "threshold=0.3, cost:fn=COLUMN,fp=5,tp=5, a cost matrix such as 'cost:0,1;10,0', or costs or "
+    "an F-score with a limit, as in 'f1,alerts<=100/day'"
 )
 _SECONDS = {"": 1, "s": 1, "h": 3600, "d": 86400, "w": 7 * 86400}
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COL,…"}
@@ -72,6 +73,12 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         **_COLUMNS,
         help="columns whose past to learn from, or none (default: found, and kept if it helps)",
     )
+    add(
+        "--monotone",
+        action="append",
+        metavar="COL=1,…",
+        help="columns that risk may only rise with (1), or only fall with (-1)",
+    )
     _report(parser)
     _folds(parser)
     _cluster(parser)
@@ -84,7 +91,12 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _table_output(parser)
     add("--keep", **_COLUMNS, help="columns to copy to the output, such as an id")
-    add("--explain", action="store_true", help="add the three columns that moved each score most")
+    add("--explain", action="store_true", help="add up to three reasons for each score")
+    add(
+        "--guards",
+        choices=["refuse", "warn", "off"],
+        help="what to do if a column that matters is unusable (default: refuse)",
+    )
     add("--history", action="store_true", help="add the history that each row was scored with")
     _other_goal(parser)
     _cluster(parser)
@@ -99,9 +111,12 @@ def _update(parser: argparse.ArgumentParser) -> None:
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
-    """Test a saved model on new labelled rows."""
+    """Test a saved model on new rows; or, if they have no labels, look for drift."""
     _model_and_data(parser)
     _fitted_target(parser)
+    add = parser.add_argument
+    add("--by", metavar="COL", help="split by a column, or by hour, day, week, month or year")
+    add("--as-of", metavar="TIME", help="when the labels were collected (default: the last row)")
     _other_goal(parser)
     _row_roles(parser)
     _report(parser)

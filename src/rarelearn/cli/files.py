@@ -11,6 +11,7 @@ import polars as pl
 
 from rarelearn.cli.console import say
 from rarelearn.report.writing import write_csv, write_table
+from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.files.cells import ReadOptions
 from rarelearn.tables.files.labelled import Labelled
@@ -71,6 +72,14 @@ def library_arguments(arguments: Namespace, table: Labelled) -> dict[str, Any]:
     wishes["categorical"] = columns(arguments.categorical) or None
     if entities := getattr(arguments, "entities", None):
         wishes["entities"] = [] if split_names(entities) == ["none"] else columns(entities)
+    if listed := getattr(arguments, "monotone", None):
+        pairs = [term.rpartition("=") for one in listed for term in one.split(",")]
+        ways = {"1": 1, "+1": 1, "-1": -1}
+        require(
+            all(name and way.strip() in ways for name, _, way in pairs),
+            "--monotone takes columns with 1 or -1, as in debt=1,income=-1.",
+        )
+        wishes["monotone"] = {table.name_of(name): ways[way.strip()] for name, _, way in pairs}
     return wishes
 
 

@@ -8,11 +8,11 @@ from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.console import say
 from rarelearn.cli.files import count_threads, find_data
 from rarelearn.methods.model import Model
-from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError
 from rarelearn.runtime.kernels import start_without_scipy
 from rarelearn.storage.model_file import SavedModel
-from rarelearn.tables.files.cells import Cells
+from rarelearn.tables.files.cells import Cells, name_key
+from rarelearn.tables.files.labelled import labels_of
 from rarelearn.tables.files.reading import Files
 from rarelearn.tables.labels import match_label
 
@@ -41,11 +41,17 @@ def with_asked_goal(model: Model, arguments: Namespace) -> Model:
     return model
 
 
-def refuse_unknown_labels(labels: pl.Series, column: str, cells: Cells, classes: Array) -> None:
-    labels = labels.alias("")
+def find_labels(saved: SavedModel, cells: Cells, target: str | None) -> pl.Series | None:
+    """Under the column's name, with gaps. None if no column was named, and the fit's is absent."""
+    fitted = str(saved.attributes.get("target_name_", ""))
+    if not target and name_key(fitted) not in map(name_key, cells.frame.columns):
+        return None
+    (column,), classes = cells.match([target or fitted]), saved.model.classes
+    labels = labels_of(cells.frame.get_column(column), classes.tolist())
     for row in labels.arg_unique().sort():
         if match_label(classes, labels[row]) not in (None, *classes.tolist()):
             raise InputError(
                 f"{cells.place(row, column)}: {labels[row]!r} is not among the model's classes, "
                 f"{classes.tolist()[:20]}. Spell the labels as in training."
             )
+    return labels.alias(column)

@@ -52,12 +52,8 @@ class ClusterTraining:
     def against_rest(self, number: int, label: int) -> tuple[Task, bool, Census]:
         """As Dataset's, for the task of this number, with the sides weighed on the whole table."""
         is_rare = bool(2 * self._sizes[label] <= self._sizes.sum())
-        data, derivation = self._data, self._derivations[number]
-        task = replace(
-            data.task((data.y == label) == is_rare),
-            X=derivation.transform(data.X, data.n_threads, self._is_fitted),
-            n_categories=derivation.n_categories(data.n_categories),
-        )
+        task = self._data.task((self._data.y == label) == is_rare)
+        task = self._derivations[number].applied(task, self._is_fitted)
         n_rows, n_rare = round(self._counts.sum()), round(self._counts[task.y].sum())
         return task, is_rare, Census(n_rows, n_rare, task.log_odds())
 

@@ -1,4 +1,4 @@
-"""`evaluate`: how well a fitted model does on labelled rows."""
+"""`evaluate`: how a fitted model does on new rows, or on its own held-out ones."""
 
 from typing import Any
 
@@ -6,10 +6,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.auto.classifier import RareClassifier
-from rarelearn.evaluation.verdict import Evaluation, Truth, by_column, judge, judge_own
-from rarelearn.features.history.measures import describe_span
+from rarelearn.evaluation.monitoring import Batch, event_times, monitor
+from rarelearn.evaluation.result import Evaluation
+from rarelearn.evaluation.segments import PERIODS, Segments
+from rarelearn.evaluation.verdict import Scored, Truth, by_column, judge
 from rarelearn.methods.base import TableClassifier
 from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import thread_count
+from rarelearn.tables.containers import as_table
 from rarelearn.tables.labels import codes_among
 
 
@@ -18,40 +22,81 @@ def evaluate(
     X: Any = None,
     y: Any = None,
     *,
+    by: Any = None,
+    as_of: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
     pos_label: Any = None,
 ) -> Evaluation:
     """Score a fitted classifier, ours or any with `predict_proba`, on rows that it never saw.
 
-    With no rows, a RareClassifier gives its own out-of-fold figures. Rows that share a value of
-    `groups` count as one piece of evidence in the intervals.
+    With no rows, a RareClassifier gives its own out-of-fold figures. With no labels, it gives the
+    alert rate, each column's drift, and the precision and recall that the probabilities imply.
+
+    Parameters
+    ----------
+    y : the labels. Rows with a gap there are left out.
+    by : a column's name, one value per row, or "hour", "day", "week", "month" or "year".
+    as_of : when the labels were collected. Rows within the model's `gap` of then are left out.
+        None is the table's last moment.
+    sample_weight : one weight per row.
+    groups : rows that share a value count as one piece of evidence in the intervals.
+    pos_label : the class that matters, if not the model's own.
     """
     check_is_fitted(model)
     if X is None:
+        require(by is None, "by needs rows to split. Pass X.")
         return _out_of_fold(model)
+    X, segments = _split_off(model, X, by)
     truth = Truth(y, sample_weight, groups, pos_label)
     if isinstance(model, TableClassifier):
-        importances = getattr(model, "feature_importances_", None)
-        return judge_own(model.model_, *model.predict_both(X), truth, importances)
+        table, fitted, n_threads = model.open_rows(X), model.model_, thread_count(model.n_jobs)
+        batch = Batch(table, fitted.encode(table, n_threads), n_threads)
+        if by is not None and not segments:
+            segments = Segments.of_period(by, event_times(fitted, batch.X))
+        return monitor(
+            fitted, batch, truth, vars(model).get("feature_importances_"), segments, as_of
+        )
     require(hasattr(model, "predict_proba"), "evaluate needs a model that has predict_proba.")
+    require(by is None or segments, f"by={by!r} needs a rarelearn model. Name a column of dates.")
     classes, probabilities = np.asarray(model.classes_), np.asarray(model.predict_proba(X), float)
     predicted = codes_among(classes, np.ravel(model.predict(X)), len(probabilities))
-    return judge(classes, probabilities, predicted, truth)
+    return judge(Scored(classes, probabilities, predicted), truth, segments)
+
+
+def _split_off(model: Any, X: Any, by: Any) -> tuple[Any, Segments | None]:
+    """X without a column that is only there to split by. A period is left for later."""
+    if by is None:
+        return X, None
+    if not isinstance(by, str):
+        return X, Segments.of_values("segment", by, len(X) if isinstance(X, list) else X.shape[0])
+    table = as_table(X)
+    if by in PERIODS and by not in table.names:
+        return X, None
+    at = table.position(by, "by")
+    segments = Segments.of_values(by, table.column(at), table.shape[0])
+    if by not in getattr(model, "feature_names_in_", [by]):
+        X = table.select([other for other in range(table.shape[1]) if other != at]).native
+    return X, segments
 
 
 def _out_of_fold(model: Any) -> Evaluation:
     require(
         isinstance(model, RareClassifier),
-        "evaluate needs X and y: only a RareClassifier keeps figures about itself.",
+        "evaluate needs X: only a RareClassifier keeps figures about itself.",
     )
-    history = model.model_.history
+    fitted, judged = model.model_, model.model_.evidence.is_judged
+    outcomes, prices = fitted.evidence.judged, fitted.held_out_prices()
     return Evaluation(
         model.estimates_,
-        model.model_.evidence.judged,
+        outcomes,
         model.classes_,
+        fitted.positive,
         model.threshold_,
-        importances=by_column(model.model_, model.feature_importances_),
+        round(outcomes.weight.sum()),
+        prices=None if prices is None else prices[judged],
+        importances=by_column(fitted, model.feature_importances_),
         members=model.members_,
-        horizon=describe_span(history.horizon, history.in_seconds),
+        model=fitted,
+        baselines=model.baselines_,
     )

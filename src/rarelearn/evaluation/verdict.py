@@ -1,87 +1,30 @@
-"""Predictions held against their labels. With no scikit-learn here, the command starts fast."""
+"""Predictions held against their labels, or against their own probabilities if there are none.
 
-from dataclasses import dataclass, field, replace
+With no scikit-learn here, the command starts fast.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rarelearn.auto.model import FED_BACK, CalibratedModel
+from rarelearn.auto.money import estimate_money
+from rarelearn.evaluation.result import Evaluation
+from rarelearn.evaluation.segments import Segments
 from rarelearn.methods.model import Model
 from rarelearn.planning.classes import choose_positive
 from rarelearn.planning.roles import encode_groups, encode_weights
-from rarelearn.report.page import Page, Result
-from rarelearn.report.sheets import Sheet, percent
-from rarelearn.runtime.arrays import Array, Floats, Ints
+from rarelearn.runtime.arrays import Array, Bools, Floats, Ints, rows_by_label
 from rarelearn.runtime.errors import require
-from rarelearn.tables.labels import codes_among
-from rarelearn.validation.intervals import Estimate, estimate_outcomes
-from rarelearn.validation.scores import METRIC_NAMES, Outcomes
-
-_TITLES = METRIC_NAMES | {FED_BACK: "Average precision, with labels fed back"}
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Result):
-    """`estimates` maps each metric to its value and 95% interval; so does indexing."""
-
-    estimates: dict[str, Estimate]
-    outcomes: Outcomes
-    classes: Array
-    cutoff: float | None
-    # Empty for a model's figures about itself; else which rows were scored.
-    rows: str = ""
-    importances: dict[str, float] = field(default_factory=dict)
-    members: dict[str, dict[str, float]] = field(default_factory=dict)
-    # For a model's figures about itself, how long past its history they were tested for.
-    horizon: str = ""
-
-    def __getitem__(self, metric: str) -> Estimate:
-        return self.estimates[metric]
-
-    def page(self) -> Page:
-        rows = [[_TITLES[name], *estimate] for name, estimate in self.estimates.items()]
-        note = "Averaged over the classes." if len(self.classes) > 2 else ""
-        title = f"On {self.rows or 'rows that the model never saw'}"
-        sheets = [Sheet(title, ["Metric", "Value", "95% from", "to"], rows, note)]
-        if len(self.members) > 1:
-            rows = [
-                [name, got["average_precision"], got["weight"]]
-                for name, got in self.members.items()
-            ]
-            sheets.append(
-                Sheet("Methods in the blend", ["Method", "Average precision", "Weight"], rows)
-            )
-        label = str(self.classes[self.outcomes.positive])
-        return Page(
-            "How good is the model?",
-            self._lead(label),
-            sheets,
-            self.outcomes,
-            label,
-            self.cutoff,
-            self.importances,
-        )
-
-    def _lead(self, label: str) -> list[str]:
-        shares = [self.outcomes.prevalence(at) for at in self.outcomes.scored_classes()]
-        value = {name: estimate.value for name, estimate in self.estimates.items()}
-        lines = [
-            f"Average precision is {value['average_precision']:.3f}. A perfect ranking scores 1, "
-            f"and guessing scores the prevalence, {np.mean(shares):.3g}."
-        ]
-        if "recall" in value and len(self.classes) == 2:
-            opening = "The" if self.cutoff is None else f"At a cut-off of {self.cutoff:.3g}, the"
-            recall, precision = percent(value["recall"]), percent(value["precision"])
-            lines.append(
-                f"{opening} model catches {recall} of the {label!r} "
-                f"rows (recall), and {precision} of its alerts are right (precision)."
-            )
-        if FED_BACK in value:
-            lines.append(
-                f"That holds for up to {self.horizon} if no label arrives after the fit. With "
-                f"labels fed back through update, average precision is {value[FED_BACK]:.3f}."
-            )
-        return lines
+from rarelearn.tables.labels import known_codes_among
+from rarelearn.validation.intervals import (
+    Estimate,
+    estimate_alerts,
+    estimate_implied,
+    estimate_outcomes,
+)
+from rarelearn.validation.scores import Outcomes
 
 
 @dataclass(frozen=True)
@@ -92,44 +35,86 @@ class Truth:
     sample_weight: Any = None
     groups: Any = None
     pos_label: Any = None
+    # Per row, whether its label should have arrived.
+    is_due: Bools | bool = True
 
 
-def judge(classes: Array, probabilities: Floats, predicted: Ints, truth: Truth) -> Evaluation:
-    """Of any classifier. `predicted` holds positions in `classes`."""
-    n_rows = len(predicted)
-    codes = codes_among(classes, truth.y, n_rows)
-    weight = encode_weights(truth.sample_weight, n_rows)
-    require(
-        np.count_nonzero(np.bincount(codes, weight)) > 1,
-        "The rows are all of one class. Give rows of at least two.",
+@dataclass(frozen=True)
+class Scored:
+    classes: Array
+    probabilities: Floats
+    # Positions in `classes`.
+    predicted: Ints
+    # From the rows' classes to what each decision would cost for them, if the goal has costs.
+    prices: Callable[[Ints], Floats | None] = lambda y: None
+
+
+def judge(scored: Scored, truth: Truth, segments: Segments | None = None) -> Evaluation:
+    """Of any classifier. A gap in the labels is one that has not arrived."""
+    classes, predicted, n_rows = scored.classes, scored.predicted, len(scored.predicted)
+    codes = np.full(n_rows, -1)
+    if truth.y is not None:
+        codes = np.where(truth.is_due, known_codes_among(classes, truth.y, n_rows), -1)
+    weight, units = encode_weights(truth.sample_weight, n_rows), encode_groups(truth.groups, n_rows)
+    weight = np.ones(n_rows) if weight is None else weight
+    is_judged, sizes = weight > 0, scored.probabilities.sum(axis=0).round().astype(np.int64)
+    if has_labels := bool((codes[is_judged] >= 0).any()):
+        is_judged &= codes >= 0
+        sizes = np.bincount(codes[is_judged], minlength=len(classes))
+        require(
+            np.count_nonzero(sizes) > 1, "The rows are all of one class. Give rows of at least two."
+        )
+    positive = choose_positive(classes, sizes, truth.pos_label)[0]
+    units = np.arange(n_rows) if units is None else units
+    outcomes = Outcomes(codes.clip(0), scored.probabilities, weight, units, positive)
+    prices = scored.prices(outcomes.y) if has_labels else None
+
+    def figures(rows: Array) -> dict[str, Estimate]:
+        own, decided = outcomes.take(rows), predicted[rows]
+        alerts = {"alert_rate": estimate_alerts(own, decided)}
+        if not has_labels:
+            return alerts | estimate_implied(own, decided)
+        money = {} if prices is None else estimate_money(own, prices[rows], decided)
+        return _defined(estimate_outcomes(own, decided), own, decided) | alerts | money
+
+    rows = np.flatnonzero(is_judged)
+    result = Evaluation(
+        estimate_outcomes(outcomes.take(rows), predicted[rows]) | figures(rows)
+        if has_labels
+        else figures(rows),
+        outcomes.take(rows) if has_labels else None,
+        classes,
+        positive,
+        0.5 if len(classes) == 2 else None,
+        len(rows),
+        is_new=True,
+        n_not_due=0 if truth.y is None else int(np.count_nonzero(codes < 0)),
+        prices=None if prices is None else prices[rows],
     )
-    units = encode_groups(truth.groups, n_rows)
-    outcomes = Outcomes(
-        codes,
-        probabilities,
-        np.ones(n_rows) if weight is None else weight,
-        np.arange(n_rows) if units is None else units,
-        choose_positive(classes, np.bincount(codes, minlength=len(classes)), truth.pos_label)[0],
-    )
-    if weight is not None:
-        outcomes, predicted = outcomes.take(weight > 0), predicted[weight > 0]
-    estimates, cutoff = estimate_outcomes(outcomes, predicted), 0.5 if len(classes) == 2 else None
-    return Evaluation(estimates, outcomes, classes, cutoff, f"{n_rows:,} rows")
-
-
-def judge_own(
-    model: Model, probabilities: Floats, predicted: Ints, truth: Truth, importances: Any
-) -> Evaluation:
-    """Of one of our models, which knows its positive class and may have a cut-off for it."""
-    is_calibrated = isinstance(model, CalibratedModel)
-    if truth.pos_label is None and (is_calibrated or len(model.classes) == 2):
-        truth = replace(truth, pos_label=model.classes.tolist()[model.positive])
-    result = judge(model.classes, probabilities, predicted, truth)
-    if not isinstance(model, CalibratedModel):
+    if segments is None:
         return result
-    cutoff = model.threshold if result.outcomes.positive == model.positive else None
-    return replace(result, cutoff=cutoff, importances=by_column(model, importances))
+    parts = {
+        segments.labels[segments.codes[rows[own[0]]]]: rows[own]
+        for own in rows_by_label(segments.codes[rows])
+    }
+    return replace(
+        result,
+        split=segments,
+        by={label: figures(own) for label, own in parts.items()},
+        sizes={label: len(own) for label, own in parts.items()},
+    )
 
 
 def by_column(model: Model, values: Floats) -> dict[str, float]:
     return dict(zip(model.schema.inputs, values.tolist(), strict=True))
+
+
+def _defined(
+    found: dict[str, Estimate], outcomes: Outcomes, predicted: Ints
+) -> dict[str, Estimate]:
+    """A segment may have no alerts, or rows of one class. Zero would read as a failure."""
+    is_positive = outcomes.y == outcomes.positive
+    names = set(found) if len(np.unique(outcomes.y)) > 1 else {"accuracy", "brier", "precision"}
+    names |= {"recall"} if is_positive.any() else set()
+    names -= set() if (predicted == outcomes.positive).any() else {"precision"}
+    return {name: estimate for name, estimate in found.items() if name in names}

@@ -1,7 +1,7 @@
 """From a table's own columns to the ones that the members learn from."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from rarelearn.features.keys import Count, Key
 from rarelearn.runtime.arrays import Bools, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import map_blocks
+from rarelearn.tables.schema import ColumnSchema
+from rarelearn.task import Task
 
 # Each makes one column, knows its `sources` and `n_categories`, and can `describe` itself.
 Part = CalendarPart | Formula | Key | Count
@@ -62,11 +64,28 @@ class Derivation:
         map_blocks(fill, len(X), _BLOCK_ROWS, n_threads)
         return wide
 
+    def applied(self, task: Task, is_training: Bools | bool = True) -> Task:
+        X, monotone = self.transform(task.X, task.n_threads, is_training), task.monotone
+        if monotone is not None:
+            # Only formulas are ever made of a column that has a direction.
+            derived = (
+                one.direction(monotone) if isinstance(one, Formula) else 0 for one in self.parts
+            )
+            monotone = np.array([*monotone[self.kept], *derived], dtype=np.int64)
+        return replace(
+            task, X=X, n_categories=self.n_categories(task.n_categories), monotone=monotone
+        )
+
     def names(self, of_sources: list[str]) -> list[str]:
         return [
             *(of_sources[at] for at in self.kept),
             *(part.describe(of_sources) for part in self.parts),
         ]
+
+    def columns(self, sources: Sequence[ColumnSchema]) -> list[ColumnSchema]:
+        names = [column.name for column in sources]
+        derived = (ColumnSchema(part.describe(names), "number") for part in self.parts)
+        return [*(sources[at] for at in self.kept), *derived]
 
     def n_categories(self, of_sources: Ints) -> Ints:
         return np.array(

@@ -15,6 +15,7 @@ OPERATORS = get_args(Operator)
 ALONE = len(OPERATORS)
 # Past this, a result is a gap, as one over zero is.
 LARGEST = 1e100
+FLOOR = 1e-30
 _N_BINS = 64
 
 
@@ -23,6 +24,8 @@ class Formula:
     left: int
     right: int
     operator: Operator
+    # Whether its columns count as at least `FLOOR`, which gives a ratio or product a direction.
+    is_floored: bool = False
     n_categories = 0
 
     @property
@@ -32,10 +35,22 @@ class Formula:
     def describe(self, names: Sequence[str]) -> str:
         return f"{names[self.left]} {self.operator} {names[self.right]}"
 
+    def direction(self, of_columns: Ints) -> int | None:
+        """That keeps those of both its columns; None if none can."""
+        left, right = (
+            of_columns[self.left],
+            of_columns[self.right] * (1 if self.operator == "*" else -1),
+        )
+        is_signed = self.operator != "-" and not self.is_floored
+        return None if left * right < 0 or (is_signed and (left or right)) else int(left or right)
+
     def values(self, X: Matrix) -> Floats:
         step = {"-": np.subtract, "/": np.divide, "*": np.multiply}[self.operator]
         with np.errstate(all="ignore"):
-            results = step(X[:, self.left], X[:, self.right], dtype=np.float64)
+            left, right = (X[:, at].astype(np.float64, copy=False) for at in self.sources)
+            if self.is_floored:
+                left, right = np.maximum(left, FLOOR), np.maximum(right, FLOOR)
+            results = step(left, right)
         return np.where(np.abs(results) < LARGEST, results, np.nan)
 
 

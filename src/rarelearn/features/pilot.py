@@ -70,11 +70,10 @@ class Pilot:
 
     def errors(self, derivation: Derivation) -> Errors:
         task = self._task
-        X = derivation.transform(task.X, 1, is_training=True)
-        wide = replace(task, X=X, n_categories=derivation.n_categories(task.n_categories))
+        wide = derivation.applied(task)
         scores = np.concatenate(
             [
-                self._fit(wide.take(train)).score(X[test], task.n_threads)
+                self._fit(wide.take(train)).score(wide.X[test], task.n_threads)
                 for train, test in self._folds
             ]
         )

@@ -81,7 +81,7 @@ class _Search:
         self, task: Task, columns: Columns, pilot: Pilot, plain: Derivation, errors: Errors
     ) -> None:
         self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng(21)
-        self.derivation, self.errors = plain, errors
+        self.derivation, self.errors, self.directions = plain, errors, task.directions()
         self.numbers = ranking.strongest(columns.numbers, pilot, self.rng)[:_PAIRED]
         self.categories = [
             at for at in columns.usable if 2 < task.n_categories[at] < MAX_LEVELS - 2
@@ -119,15 +119,20 @@ class _Search:
 
     def calendar(self) -> list[Part]:
         dates = self.columns.dates[:_DATES]
-        parts: list[Part] = [CalendarPart(at, period) for at in dates for period in PERIODS]
-        return self._splitting(
-            [*parts, *(Formula(*pair, "-") for pair in itertools.combinations(dates, 2))]
-        )
+        parts: list[Part] = [
+            CalendarPart(at, period)
+            for at in dates
+            for period in PERIODS
+            if not self.directions[at]
+        ]
+        spans = (Formula(*pair, "-") for pair in itertools.combinations(dates, 2))
+        return self._splitting([*parts, *filter(self._keeps_directions, spans)])
 
     def codes(self) -> list[Part]:
         """Whole numbers whose rows err together by value, though trees could cut them by size."""
         chosen = self._erring(
-            [(at,) for at in self.numbers if self.levels[at].reading == "code"], 2 * _MOST_PER_PASS
+            [(at,) for at in self._free_numbers if self.levels[at].reading == "code"],
+            2 * _MOST_PER_PASS,
         )
         return [self._counted(cross).key for cross in chosen]
 
@@ -156,7 +161,9 @@ class _Search:
             if self.levels[at].reading == "code" and self.levels[at].size > _MANY_LEVELS:
                 self.levels[at] = self._ranges(at)
         usable = [
-            at for at in (*self._codes, *self.categories, *self.numbers) if self.levels[at].size > 4
+            at
+            for at in (*self._codes, *self.categories, *self._free_numbers)
+            if self.levels[at].size > 4
         ]
         ranked = sorted(dict.fromkeys(usable), key=lambda at: self.levels[at].reading == "range")
         candidates = [
@@ -173,16 +180,30 @@ class _Search:
 
     def formulas(self) -> list[Part]:
         numbers = [at for at in self.numbers if at not in self._codes and self.levels[at].size > 6]
+        is_unsigned = ~(self.pilot.X[:, numbers] < 0).any(axis=0)
+
+        def formula(left: int, right: int, step: int) -> Formula:
+            plain = Formula(numbers[left], numbers[right], OPERATORS[step])
+            needs_floor = not self._keeps_directions(plain) and is_unsigned[[left, right]].all()
+            return replace(plain, is_floored=bool(needs_floor))
+
         pairs = itertools.combinations(range(len(numbers)), 2)
         candidates = np.array(
             [(*pair, step) for pair in pairs for step in range(len(OPERATORS))]
         ).reshape(-1, 3)
+        if self.task.monotone is not None and len(candidates):
+            candidates = candidates[[self._keeps_directions(formula(*one)) for one in candidates]]
         chosen = self._best_splits(self.pilot.X[:, numbers].T, candidates.astype(np.int64))
-        parts = [
-            Formula(numbers[left], numbers[right], OPERATORS[step])
-            for left, right, step in candidates[chosen]
-        ]
+        parts = [formula(*one) for one in candidates[chosen]]
         return [part for part in parts if part not in self.derivation.parts]
+
+    def _keeps_directions(self, formula: Formula) -> bool:
+        return formula.direction(self.directions) is not None
+
+    @property
+    def _free_numbers(self) -> list[int]:
+        """A code or a cross has no order, so it cannot keep a direction."""
+        return [at for at in self.numbers if not self.directions[at]]
 
     @property
     def _codes(self) -> list[int]:

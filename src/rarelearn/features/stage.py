@@ -9,7 +9,7 @@ import numpy as np
 from rarelearn.features.derivation import Derivation, Derived
 from rarelearn.features.extras import Extras, joined
 from rarelearn.features.history.history import History
-from rarelearn.features.history.measures import describe_span
+from rarelearn.features.history.measures import Measure, describe_span
 from rarelearn.features.history.timeline import Timeline
 from rarelearn.features.search import Columns, derive
 from rarelearn.features.text import Corpus, fit_text
@@ -38,9 +38,7 @@ class FittedStage:
     derivations: list[Derivation]
 
     def task(self, number: int, y: Array) -> Task:
-        derivation, data = self.derivations[number], self.data
-        X = derivation.transform(data.X, data.n_threads, is_training=True)
-        return replace(data.task(y), X=X, n_categories=derivation.n_categories(data.n_categories))
+        return self.derivations[number].applied(self.data.task(y))
 
     def describe(self, schema: Schema, labels: Sequence[Any]) -> Derived:
         names, n_own = self.extras.names(schema, labels), len(schema.columns)
@@ -90,7 +88,7 @@ class Stage:
         """The table's columns at `codes`, which the user named so, are not read as text."""
         rows = np.arange(len(planned.rows))
         if pilot is None:
-            return Stage(planned.schema, rows)
+            return Stage(planned.schema, rows, time=planned.time)
         columns, corpora = list(planned.schema.columns), []
         for at, place in enumerate(planned.schema.used_among(table.names)):
             column = columns[at]
@@ -109,9 +107,12 @@ class Stage:
 
     def fit(self, data: Dataset, sides: Sequence[Array]) -> FittedStage:
         """`sides` has each task's labels."""
+        # Even with no measures it knows the time, which tells when a label is due.
+        time, splitter = -1 if self.time is None else self.time, data.splitter
+        stateless = History((), time, splitter.in_seconds, splitter.gap)
         if self.pilot is None:
             whole = Derivation(np.arange(data.X.shape[1]))
-            return FittedStage(Extras(), data, [whole] * len(sides))
+            return FittedStage(Extras(history=stateless), data, [whole] * len(sides))
         fits = [fit_text(corpus, [data.task(y) for y in sides]) for corpus in self.corpora]
         data = _widened(data, [columns for _, columns in fits])
         derivations = [
@@ -120,12 +121,12 @@ class Stage:
         kept = np.unique(np.concatenate([one.kept for one in derivations]))
         used = (kept - len(self.schema.columns)) // (1 + len(sides))
         texts = (model if at in used else model.emptied() for at, (model, _) in enumerate(fits))
-        width, history = data.X.shape[1], History()
+        width, history = data.X.shape[1], stateless
         if self.timeline and len(chosen := kept[kept >= width]):
             measures = tuple(self.timeline.history.measures[at] for at in chosen - width)
             history = replace(self.timeline.history, measures=measures)
             past = self.timeline.training_values(measures, self.rows, data.n_threads)
-            data, places = _widened(data, [past]), np.r_[np.arange(width), chosen]
+            data, places = _widened(data, [past], measures), np.r_[np.arange(width), chosen]
             derivations = [
                 replace(one, kept=np.searchsorted(places, one.kept)) for one in derivations
             ]
@@ -147,7 +148,9 @@ class Stage:
             counts = self.timeline.pool_counts[self.rows]
             pool = np.flatnonzero(counts)
             tried = replace(task.take(pool), weight=(task.weights() * counts)[pool])
-            tried = _widened(tried, [self.timeline.candidates(self.rows[pool])])
+            tried = _widened(
+                tried, [self.timeline.candidates(self.rows[pool])], self.timeline.history.measures
+            )
             past = dict(enumerate(self.timeline.history.measures, task.X.shape[1]))
             columns = replace(columns, history=past, keeps_history=self.timeline.is_named)
         return derive(task, tried, columns, pilot)
@@ -182,8 +185,12 @@ def _ranks(values: Floats, y: Array) -> bool:
     return bool(abs(Ranking.of(y, values).roc_auc() - 0.5) > _LEAST_SIGNAL * error)
 
 
-def _widened(data: Rows, more: Sequence[Array]) -> Rows:
-    X = joined(data.X, more)
-    return replace(
-        data, X=X, n_categories=np.pad(data.n_categories, (0, X.shape[1] - data.X.shape[1]))
-    )
+def _widened(data: Rows, more: Sequence[Array], measures: Sequence[Measure] = ()) -> Rows:
+    """`measures` are those of the new columns, if they are history."""
+    X, monotone = joined(data.X, more), data.monotone
+    n_new = X.shape[1] - data.X.shape[1]
+    if monotone is not None:
+        monotone = np.append(
+            monotone, [one.direction(monotone) for one in measures] or np.zeros(n_new, int)
+        )
+    return replace(data, X=X, n_categories=np.pad(data.n_categories, (0, n_new)), monotone=monotone)

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 
 from rarelearn.boosting.adaptive import HEAVIEST, UNIFORM, Rule, boost
 from rarelearn.boosting.learners import EstimatorLearner, TreeLearner, round_scores
-from rarelearn.methods.base import Method, squeeze_two_classes
+from rarelearn.methods.base import HasRules, Method, squeeze_two_classes
 from rarelearn.methods.model import to_probabilities
 from rarelearn.runtime.arrays import Array, Floats
 from rarelearn.runtime.errors import check_integer, require
@@ -19,7 +19,7 @@ from rarelearn.trees.ensemble import MAX_DEPTH
 RARE_COST, COMMON_COST = 1.0, 0.5
 
 
-class AdaptiveBooster(Method):
+class AdaptiveBooster(HasRules, Method):
     """Subclasses give `rule`.
 
     Parameters
@@ -32,6 +32,7 @@ class AdaptiveBooster(Method):
     Attributes
     ----------
     estimator_weights_, estimator_errors_ : each round's α and weighted error.
+    rules_ : the model as rules, in the user's units.
     """
 
     def __init__(

@@ -11,15 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from rarelearn.cluster.table import map_rows
 from rarelearn.estimator import TableEstimator, all_or_nothing, without_weightless_rows
+from rarelearn.explaining.rules import Rules
+from rarelearn.explaining.shapley import Explainer
+from rarelearn.explaining.usual import Usual
+from rarelearn.features.extras import Extras
 from rarelearn.methods.model import Model, split_into_tasks
+from rarelearn.planning.classes import choose_positive
+from rarelearn.planning.directions import with_directions
 from rarelearn.planning.roles import Roles
+from rarelearn.planning.training import Training
 from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
-from rarelearn.runtime.errors import import_extra
+from rarelearn.runtime.errors import check_integer, import_extra
 from rarelearn.runtime.threads import thread_count, thread_map
 from rarelearn.tables.containers import Table, as_table, is_dask_frame
 from rarelearn.tables.records import Records, are_records
-from rarelearn.task import Fit, Task
+from rarelearn.tables.schema import Schema
+from rarelearn.task import Dataset, Fit, Task
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):
@@ -40,26 +48,61 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         if is_dask_frame(X):
             empty = np.zeros((0, len(self.classes_)))
             return self._on_cluster(X, type(self.model_).probabilities, empty)
-        matrix, n_threads = self._read_new(X)
-        return self.model_.probabilities(matrix, n_threads)
+        return self._score(X)[0]
 
     def predict(self, X: Any) -> Array:
         """One label per row of X. Lazy on Dask."""
         if is_dask_frame(X):
             return self._on_cluster(X, Model.labels, self.classes_[:0])
-        matrix, n_threads = self._read_new(X)
-        return self.model_.labels(matrix, n_threads)
+        scored = self._score(X)
+        return self.model_.classes[self.model_.decide(*scored)]
 
     def predict_both(self, X: Any) -> tuple[Floats, Ints]:
         """The probabilities and each prediction's position in `classes_`, in one pass."""
+        probabilities, matrix = self._score(X)
+        return probabilities, self.model_.decide(probabilities, matrix)
+
+    def explain(self, X: Any) -> Floats:
+        """Rows by columns: each value's part in the row's log-odds of being positive.
+
+        They are sampled Shapley values. With `base_value_`, a row's parts add up to its log-odds.
+        """
         matrix, n_threads = self._read_new(X)
-        return self.model_.predict_both(matrix, n_threads)
+        return self.model_.schema.widen(self.model_.explainer(n_threads).parts(matrix))
+
+    def reasons(self, X: Any, count: int = 3) -> list[list[str]]:
+        """For each row, up to `count` sentences on what took its score furthest from the usual."""
+        check_integer("count", count, 1)
+        table, n_threads = self.open_rows(X), thread_count(self.n_jobs)
+        return self.model_.reasons(table, self.model_.encode(table, n_threads), count, n_threads)
+
+    @property
+    def base_value_(self) -> float:
+        """The log-odds of a usual row, which `explain` starts from."""
+        return self._explainer().base_value
+
+    def _explainer(self) -> Explainer:
+        check_is_fitted(self, "model_")
+        if not len(self.model_.usual.rows):
+            raise AttributeError("This model was saved without its usual values. Refit it.")
+        return self.model_.explainer(thread_count(self.n_jobs))
+
+    def _score(self, X: Any) -> tuple[Floats, Matrix]:
+        table, n_threads = self.open_rows(X), thread_count(self.n_jobs)
+        matrix = self.model_.encode(table, n_threads)
+        probabilities = self.model_.probabilities(matrix, n_threads)
+        self._guard(table, matrix, probabilities)
+        return probabilities, matrix
+
+    def _guard(self, table: Table, matrix: Matrix, probabilities: Floats) -> None:
+        """May refuse these rows, or warn of them."""
 
     def _read_new(self, X: Any) -> tuple[Matrix, int]:
-        table, n_threads = self._open_new(X), thread_count(self.n_jobs)
+        table, n_threads = self.open_rows(X), thread_count(self.n_jobs)
         return self.model_.encode(table, n_threads), n_threads
 
-    def _open_new(self, X: Any) -> Table:
+    def open_rows(self, X: Any) -> Table:
+        """Rows to score, with their columns checked."""
         if "model_" not in vars(self):
             check_is_fitted(self, "model_")
         if are_records(X):
@@ -88,8 +131,17 @@ class Method(TableClassifier):
     for more. Per-row working skips the rows whose `sample_weight` is zero.
     """
 
+    # Whether `fit_task` follows a task's `monotone`.
+    keeps_directions = False
+
     def fit_task(self, task: Task) -> Fit:
         raise NotImplementedError
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the movement in the scores. It is worked out when asked for."""
+        shares = self._explainer().importances()
+        return self.model_.schema.widen(shares)
 
     @all_or_nothing
     def fit(
@@ -97,14 +149,16 @@ class Method(TableClassifier):
     ) -> Self:
         """`groups` and `time`, as values or as a column's name, steer any split that is made."""
         training = self._read_training(X, y, Roles(sample_weight, groups, time))
-        features, classes = training.features, training.classes
-        schema, data = training.schema.using(features), training.data.select(features)
-        tasks, is_rare = split_into_tasks(without_weightless_rows(data), len(classes))
+        schema, data, positive = self._prepare(training)
+        data, classes = without_weightless_rows(data), training.classes
+        tasks, is_rare = split_into_tasks(data, len(classes))
         threads_each = max(1, data.n_threads // len(tasks))
         tasks = [replace(task, n_threads=threads_each) for task in tasks]
         with one_blas_thread():
             fits = thread_map(self.fit_task, tasks, data.n_threads)
-        self._keep(Model(schema, classes, tuple(fit.scorer for fit in fits), is_rare), fits)
+        self._keep(
+            Model(schema, classes, (), is_rare, positive, Extras(), Usual.of(data, positive)), fits
+        )
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -112,11 +166,37 @@ class Method(TableClassifier):
         matrix, n_threads = self._read_new(X)
         return squeeze_two_classes(self.model_.logits(matrix, n_threads))
 
+    def _prepare(self, training: Training) -> tuple[Schema, Dataset, int]:
+        """The columns to learn from, and the positive class."""
+        schema, data = (
+            training.schema.using(training.features),
+            training.data.select(training.features),
+        )
+        sizes = np.bincount(data.y) if training.sizes is None else training.sizes
+        positive = choose_positive(training.classes, sizes, None)[0]
+        return (
+            schema,
+            with_directions(data, vars(self).get("monotone"), schema, sizes, positive),
+            positive,
+        )
+
     def _keep(self, model: Model, fits: list[Fit]) -> None:
-        self.model_ = model
+        self.model_ = replace(model, scorers=tuple(fit.scorer for fit in fits))
         for name in fits[0].working:
             values = [fit.working[name] for fit in fits]
             setattr(self, f"{name}_", values[0] if len(fits) == 1 else values)
+
+
+class HasRules:
+    """For a method whose model is a few small trees."""
+
+    model_: Model
+
+    @property
+    def rules_(self) -> Rules:
+        """The whole model, in the user's units. It prints as one rule a line."""
+        model = self.model_
+        return model.rules([(scorer, model.schema.columns) for scorer in model.scorers])
 
 
 def squeeze_two_classes(logits: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rarelearn.boosting.adaptive import Rule, boost
 from rarelearn.boosting.learners import TreeLearner
-from rarelearn.methods.base import Method
+from rarelearn.methods.base import HasRules, Method
 from rarelearn.runtime.errors import require
 from rarelearn.samplers.dbscan_smote import DBSCANSMOTESteps
 from rarelearn.task import Fit, Task
@@ -14,7 +14,7 @@ from rarelearn.trees.binning import MAX_BINS, fit_features
 from rarelearn.trees.categories import folds_of
 
 
-class DBSCANSMOTEClassifier(DBSCANSMOTESteps, Method):
+class DBSCANSMOTEClassifier(HasRules, DBSCANSMOTESteps, Method):
     """AdaBoost.M1 on a table that DBSCAN-SMOTE has balanced, using the columns its swarm kept.
 
     See DBSCANSMOTESteps. Here `sampling_strategy` is "auto" or a ratio, and `feature_mask_` marks

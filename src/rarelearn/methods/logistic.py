@@ -35,6 +35,8 @@ class AdditiveClassifier(Method):
     categorical, random_state, n_jobs : as in RareBoostClassifier.
     """
 
+    keeps_directions = True
+
     def __init__(
         self,
         n_knots: int = 4,
@@ -69,7 +71,15 @@ class AdditiveClassifier(Method):
         scales = np.where(is_piece, 2 / (high - low), 1.0)
         means = features.mean(axis=1)
         features = (features - means[:, None]) * scales[:, None].astype(np.float32)
-        coefficients, intercept = _fit(features, rows, self.C)
+        # An axis that flags gaps has no scale, and no direction either.
+        directions = (task.directions()[rows.space.columns] * (rows.space.scale > 0))[axes]
+        is_free = np.ones(len(axes), dtype=bool)
+        while True:  # Ramps that slope the wrong way are dropped, until none does.
+            coefficients = np.zeros(len(axes))
+            coefficients[is_free], intercept = _fit(features[is_free], rows, self.C)
+            if not (is_wrong := coefficients * directions < 0).any():
+                break
+            is_free &= ~is_wrong
         slopes = coefficients * scales
         return Fit(
             AdditiveCurves(rows.space, axes, low, high, slopes, float(intercept - slopes @ means))

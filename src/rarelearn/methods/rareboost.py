@@ -1,6 +1,7 @@
 """RareBoost: gradient boosting on an importance sample of the rows."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,11 @@ from rarelearn.boosting.schedule import (
 from rarelearn.cluster.partitions import Reader
 from rarelearn.cluster.training import ClusterTraining
 from rarelearn.estimator import all_or_nothing
+from rarelearn.explaining.usual import Usual
+from rarelearn.features.extras import Extras
 from rarelearn.methods.base import Method
 from rarelearn.methods.model import Model, task_labels
+from rarelearn.planning.directions import check_monotone
 from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Bools, Bytes, Ints
 from rarelearn.runtime.blas import one_blas_thread
@@ -48,6 +52,8 @@ class RareBoostClassifier(Method):
     max_features : the share of the columns that each tree may use, up to 4,096.
     early_stopping : with 200 rare rows or more, hold out 12% of the rows to slow down, stop and
         calibrate by. They join the training for the last trees.
+    monotone : by column name or position, 1 if the positive class's probability may only rise with
+        it, or -1 if it may only fall.
     categorical : names, positions or a mask of columns whose numbers are codes.
     random_state : the same seed gives the same model at any `n_jobs`.
     n_jobs : threads; None uses all cores.
@@ -58,6 +64,8 @@ class RareBoostClassifier(Method):
     learning_rate_ : the rate that the fit began with.
     """
 
+    keeps_directions = True
+
     def __init__(
         self,
         n_estimators: int | None = None,
@@ -67,6 +75,7 @@ class RareBoostClassifier(Method):
         max_bins: int | None = None,
         max_features: float = 1.0,
         early_stopping: bool = True,
+        monotone: Mapping[Any, int] | None = None,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -77,6 +86,7 @@ class RareBoostClassifier(Method):
         self.max_bins = max_bins
         self.max_features = max_features
         self.early_stopping = early_stopping
+        self.monotone = monotone
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -94,6 +104,7 @@ class RareBoostClassifier(Method):
             check_number("learning_rate", self.learning_rate, 0, 10, exclusive=True)
         check_number("max_features", self.max_features, 1e-6, 1)
         check_choice("early_stopping", self.early_stopping, [True, False])
+        check_monotone(self.monotone)
 
     @all_or_nothing
     def fit(
@@ -108,12 +119,15 @@ class RareBoostClassifier(Method):
         table = self._open_cluster(X, y, Roles(sample_weight, groups, time), is_planned=False)
         training = table.read(None, None, thread_count(self.n_jobs))
         dealing = table.dealing(training, training.data, training.named.get("time", ""), ())
-        reader = Reader(training.schema.using(training.features), training.classes)
-        data = training.data.select(training.features)
-        self._keep(*self.fit_cluster(ClusterTraining(table, dealing, reader, data)))
+        schema, data, positive = self._prepare(training)
+        rows = ClusterTraining(table, dealing, Reader(schema, training.classes), data)
+        fits, is_rare = self.fit_cluster(rows)
+        usual = Usual.of(data, positive, counts=table.counts)
+        self._keep(Model(schema, training.classes, (), is_rare, positive, Extras(), usual), fits)
         return self
 
-    def fit_cluster(self, table: ClusterTraining) -> tuple[Model, list[Fit]]:
+    def fit_cluster(self, table: ClusterTraining) -> tuple[list[Fit], Bools]:
+        """Each task's fit, and whether its class is the rare side."""
         fits, sides, reader = [], [], table.reader
         with one_blas_thread():
             for number, label in enumerate(task_labels(len(reader.classes))):
@@ -122,8 +136,7 @@ class RareBoostClassifier(Method):
                 features, rows = table.bin(number, task, self._n_bins(census), watches)
                 fits.append(self._boost(rows, features, census, watches, task))
                 sides.append(is_rare)
-        scorers = tuple(fit.scorer for fit in fits)
-        return Model(reader.schema, reader.classes, scorers, np.array(sides)), fits
+        return fits, np.array(sides)
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
@@ -146,7 +159,8 @@ class RareBoostClassifier(Method):
         settings = TreeSettings(
             self.max_depth or census.depth, _DAMPING, self.max_features, census.has_few_rare
         )
-        trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed)
+        directions = task.directions()[features.binning.columns]
+        trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed, directions)
         slope, intercept = plan.calibration
         scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)
         return Fit(scorer, {"n_estimators": len(trees.leaves), "learning_rate": float(rate)})

@@ -57,8 +57,8 @@ class Planned:
     data: Dataset
     # Where its rows were in the table.
     rows: Ints
-    # The count of rows that they stand for.
-    n_rows: int
+    # Of each class, in the table that they stand for.
+    sizes: Ints
     # Columns of the schema that are read for their history, and are no features.
     names_only: list[int]
     # The table's columns that rows share if they are related, where the Plan found that they are.
@@ -177,7 +177,7 @@ class _Planner:
                 continue
             if self._can_look_forward(time):
                 self.named["time"] = name
-                self._split_by(time=time)
+                self._split_by(time=time, in_seconds=self.sample.kind(clock.at) == "date")
                 self._note("time", name, f"{name!r} {clock.evidence}.", "Took it as the time.")
                 return
             if clock.at not in self.ids:
@@ -251,7 +251,7 @@ class _Planner:
             self.positive,
             self.data.select(self.features),
             self.rows,
-            int(self.sample.sizes.sum()),
+            self.sample.sizes,
             [self.features.index(at) for at in sorted(self.names_only)],
             self.tied,
         )

@@ -56,14 +56,12 @@ def encode_groups(groups: Any, n_rows: int) -> Ints | None:
     return np.argsort(np.argsort(first_rows))[positions]
 
 
-def encode_time(time: Any, n_rows: int) -> Floats | None:
-    """Numbers as they are, dates as seconds. A row with no time is in no fold."""
-    if time is None:
-        return None
+def encode_time(time: Any, n_rows: int) -> tuple[Floats, bool]:
+    """Numbers as they are, dates as seconds; and whether they are dates."""
     column = as_column(time, n_rows, "time")
     is_array = isinstance(column, np.ndarray)
     frame = column[:, None] if is_array else column.alias("time").to_frame().to_native()
     schema, matrix = fit_schema(frame)
     require(not schema.n_categories[0], "time must hold dates or numbers. Convert it first.")
     require(np.isnan(matrix).mean() <= 0.5, "time is mostly gaps. Give the rows their times.")
-    return matrix[:, 0].astype(np.float64)
+    return matrix[:, 0].astype(np.float64), schema.columns[0].kind == "date"

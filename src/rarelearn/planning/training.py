@@ -1,6 +1,6 @@
 """A user's table, labels and roles, read once into a Dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,11 @@ def read_training(
             f"Every row of class {classes.tolist()[totals.argmin()]!r} has zero sample_weight. "
             "Drop that class's rows, or give one of them some weight.",
         )
-    splitter = Splitter(encode_groups(given["groups"], n_rows), encode_time(given["time"], n_rows))
+    splitter = Splitter(encode_groups(given["groups"], n_rows))
+    if given["time"] is not None:
+        times, are_dates = encode_time(given["time"], n_rows)
+        are_dates |= "time" in at and schema.columns[at["time"]].kind == "date"
+        splitter = replace(splitter, time=times, in_seconds=are_dates)
     data = Dataset(matrix, codes, schema.n_categories, weight, splitter, n_threads=n_threads)
     named = roles.named
     if splitter.time is not None and "time" not in named:  # Its values may be a column's.

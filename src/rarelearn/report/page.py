@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rarelearn.report.curves import calibration_points, cutoff_steps
+from rarelearn.report.curves import Trend, calibration_points, cutoff_steps
 from rarelearn.report.sheets import Sheet, printable
+from rarelearn.runtime.arrays import Floats
 from rarelearn.runtime.output import atomic_output
 from rarelearn.validation.ranks import Ranks
 from rarelearn.validation.scores import Outcomes
@@ -27,6 +28,10 @@ class Page:
     cutoff: float | None = None
     importances: dict[str, float] = field(default_factory=dict)
     ranks: Ranks | None = None
+    # The outcomes' rows by two classes: what each decision would cost.
+    prices: Floats | None = None
+    # Small charts, under their heading.
+    trends: dict[str, list[Trend]] = field(default_factory=dict)
 
     def as_text(self) -> str:
         lead = "\n".join(map(printable, self.lead))
@@ -36,7 +41,7 @@ class Page:
         bars = sorted(self.importances.items(), key=lambda bar: -bar[1])[:_MAX_BARS]
         charts: dict[str, Any] = {"bars": [bar for bar in bars if bar[1] > 0]}
         if self.outcomes is not None:
-            charts["steps"] = cutoff_steps(self.outcomes, self.cutoff)
+            charts["steps"] = cutoff_steps(self.outcomes, self.cutoff, self.prices)
             charts["calibration"] = calibration_points(self.outcomes)
         return _template().render(page=self, **charts)
 

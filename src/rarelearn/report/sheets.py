@@ -18,6 +18,13 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 }
 
 
+class Money(float):
+    """Shown with thousands separators, and with cents only if it is small."""
+
+    def __str__(self) -> str:
+        return f"{self:,.0f}" if abs(self) >= 100 else f"{self:.2f}"
+
+
 @dataclass(frozen=True)
 class Sheet:
     title: str
@@ -61,7 +68,7 @@ class Sheet:
 
 
 def show(value: Any) -> str:
-    if isinstance(value, float):
+    if isinstance(value, float) and not isinstance(value, Money):
         return "–" if math.isnan(value) else f"{value:.3f}"
     return f"{value:,}" if type(value) is int else printable(str(value))
 

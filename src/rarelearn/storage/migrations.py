@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rarelearn.auto.baselines import set_beside
+from rarelearn.auto.capacity import Arrivals
 from rarelearn.auto.goals import parse_goal
+from rarelearn.auto.watch import Watch
+from rarelearn.explaining.usual import Usual
 from rarelearn.features.derivation import Derivation, Derived
 from rarelearn.features.extras import Extras
 from rarelearn.geometry.space import MAX_COORDINATE
@@ -13,6 +17,7 @@ from rarelearn.planning.plan import Plan
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError
 from rarelearn.storage.parts import flatten, rebuild
+from rarelearn.tables.schema import Schema
 
 
 def migrate(document: Any, arrays: list[Array], version: int) -> Any:
@@ -43,11 +48,24 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
         blend["derivation"] = flatten(
             Derivation(np.arange(len(schema["columns"]["tuple"]))), arrays
         )
+    # Only a RareClassifier kept usual values.
+    nothing = flatten(np.zeros((0, len(schema["columns"]["tuple"]))), arrays)
+    typical = rebuild(model.pop("typical", nothing), arrays)
+    model["usual"], model["extras"] = (
+        flatten(Usual(typical, typical), arrays),
+        flatten(Extras(), arrays),
+    )
+    model["positive"] = int(rebuild(model["is_rare"], arrays)[0])
     if "evidence" in model:
-        model["extras"] = flatten(Extras(), arrays)
-        attributes["features_"] = flatten(Derived(), arrays)
-        attributes["plan_"] = flatten(Plan(), arrays)
-        _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], arrays)
+        attributes["features_"], attributes["plan_"] = (
+            flatten(Derived(), arrays),
+            flatten(Plan(), arrays),
+        )
+        _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], typical, arrays)
+        evidence = rebuild(model["evidence"], arrays)
+        evidence.check(len(rebuild(model["classes"], arrays)))
+        model["positive"] = evidence.outcomes.positive
+        attributes["baselines_"] = flatten(set_beside(evidence, Schema((), False), None), arrays)
 
 
 def _all(node: Any, part: str) -> list[Any]:
@@ -58,12 +76,18 @@ def _all(node: Any, part: str) -> list[Any]:
     return [found for child in children for found in _all(child, part)]
 
 
-def _hold_goal(model: Any, goal: Any, arrays: list[Array]) -> None:
-    typical, n_classes = rebuild(model["typical"], arrays), len(rebuild(model["classes"], arrays))
+def _hold_goal(model: Any, goal: Any, typical: Array, arrays: list[Array]) -> None:
+    n_classes = len(rebuild(model["classes"], arrays))
     medians = np.ma.median(np.ma.masked_invalid(typical), axis=0).filled(0)
     model["medians"] = flatten(medians, arrays)
     model["goal"] = flatten(parse_goal(rebuild(goal, arrays)), arrays)
+    model["watch"], model["alert_share"] = flatten(Watch.none(), arrays), -1.0
+    for costs in _all(model["rule"], "RowCosts"):  # A true alert cost nothing.
+        for name, free in (("columns", -1), ("amounts", 0.0)):
+            costs[name] = flatten(np.append(rebuild(costs[name], arrays), free), arrays)
+        costs["bar"] = 0.0
     model["evidence"]["Evidence"] |= {
+        "arrivals": flatten(Arrivals(np.zeros(0), np.zeros(0), False), arrays),
         "is_forward": False,
         "tied_rows": flatten(np.zeros(0, dtype=np.int64), arrays),
         "tied_probabilities": flatten(np.zeros((0, n_classes)), arrays),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     settings = model.get_params(deep=False)
     for key in settings.keys() & set(_FIT_ONLY_SETTINGS):
         settings[key] = settings[key] if _can_flatten(settings[key]) else None
+    if settings.get("monotone"):  # A file's keys are text.
+        names = model.model_.schema.inputs
+        settings["monotone"] = {
+            names[key] if isinstance(key, Integral) else key: way
+            for key, way in settings["monotone"].items()
+        }
     attributes = {key: value for key, value in vars(model).items() if _is_fitted_name(key)}
     write_model(SavedModel(name, settings, attributes), Path(path))
 
@@ -116,6 +123,7 @@ def _check(saved: SavedModel) -> None:
             "its importances do not match",
         )
         require(type(attributes.get("plan_")).__name__ == "Plan", "it holds no plan")
+        require(type(attributes.get("baselines_")).__name__ == "Baselines", "it has no baselines")
         require(type(attributes.get("features_")).__name__ == "Derived", "it lists no features")
     columns = saved.file_columns
     named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)

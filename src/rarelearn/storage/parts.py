@@ -23,6 +23,11 @@ _SCORERS = {
     "TreeEnsemble": "trees.ensemble",
 }
 _PARTS = _SCORERS | {
+    "Arrivals": "auto.capacity",
+    "Baselines": "auto.baselines",
+    "Capacity": "auto.goals",
+    "Usual": "explaining.usual",
+    "Watch": "auto.watch",
     "Binning": "trees.binning",
     "CalendarPart": "features.calendar",
     "Count": "features.keys",

@@ -155,6 +155,8 @@ def _merge_cases(names: list[Any], codes: Array, column: str) -> list[Any]:
     usual = commonest_cases(pair for pair in zip(names, counts, strict=True) if pair[0])
     slips = {word: meant for word, meant in usual.items() if word != meant}
     (slip, meant), merges = next(iter(slips.items())), are_slips_of_case(slips)
+    if not merges and " " in slip:  # Sentences, which nobody spells alike.
+        return names
     outcome = (
         "were read as one. If case matters there, name the column as categorical"
         if merges

@@ -33,6 +33,47 @@ def estimate_outcomes(outcomes: Outcomes, predicted: Ints | None) -> dict[str, E
     }
 
 
+def estimate_precision(outcomes: Outcomes, label: int) -> Estimate:
+    """One class's average precision."""
+    value = float(outcomes.ranking(label).average_precision())
+    return _share(value, outcomes.effective_count(outcomes.y == label))
+
+
+def estimate_alerts(outcomes: Outcomes, predicted: Ints) -> Estimate:
+    flagged = predicted == outcomes.positive
+    share = float(np.average(flagged, weights=outcomes.weight))
+    # Of thinned rows, the flagged ones are all there.
+    count = outcomes.effective_count(flagged) / share if share else len(predicted)
+    return _share(share, count)
+
+
+def estimate_implied(outcomes: Outcomes, predicted: Ints) -> dict[str, Estimate]:
+    """What the labels would show, if the probabilities are true. No label is looked at."""
+    flagged, weight = predicted == outcomes.positive, outcomes.weight
+    expected = weight * outcomes.probabilities[:, outcomes.positive]
+    caught, total = float(expected[flagged].sum()), float(expected.sum())
+    n_rows, prevalence = outcomes.effective_count(weight > 0), total / weight.sum()
+    found = {"prevalence": _share(prevalence, n_rows)}
+    if flagged.any():
+        found["precision"] = _share(
+            caught / weight[flagged].sum(), outcomes.effective_count(flagged)
+        )
+    return found | {"recall": _share(caught / (total or 1), n_rows * prevalence)}
+
+
+def estimate_total(outcomes: Outcomes, values: Floats) -> Estimate:
+    """A weighted sum, by the normal approximation over units."""
+    total = float(outcomes.weight @ values)
+    pulls = np.bincount(outcomes.units, outcomes.weight * (values - total / outcomes.weight.sum()))
+    margin = _Z * float(np.sqrt(pulls @ pulls))
+    return Estimate(total, total - margin, total + margin)
+
+
+def _share(value: float, count: float) -> Estimate:
+    low, high = wilson(value, count).tolist()
+    return Estimate(float(value), min(low, float(value)), max(high, float(value)))
+
+
 def wilson(share: Floats | float, count: Floats | float, z: float = _Z) -> Floats:
     """Wilson's bounds on a share of `count` trials."""
     count = np.maximum(count, 1e-9)

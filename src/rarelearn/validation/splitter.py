@@ -30,6 +30,8 @@ class Splitter:
     gap: float = 0.0
     # Where old rows mislead: the time in which a row loses half its weight. 0 if none does.
     half_life: float = 0.0
+    # Whether the times are dates.
+    in_seconds: bool = False
 
     def take(self, rows: Array) -> "Splitter":
         groups = None if self.groups is None else self.groups[rows]

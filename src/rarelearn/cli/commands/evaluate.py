@@ -1,17 +1,13 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from rarelearn.cli.files import read_labelled
-from rarelearn.cli.models import (
-    find_rows_for,
-    refuse_unknown_labels,
-    start_scoring,
-    with_asked_goal,
-)
+from rarelearn.cli.models import find_labels, find_rows_for, start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
-from rarelearn.evaluation.verdict import Truth, judge_own
-from rarelearn.runtime.errors import require
+from rarelearn.evaluation.monitoring import Batch, event_times, monitor
+from rarelearn.evaluation.segments import PERIODS, Segments
+from rarelearn.evaluation.verdict import Truth
 from rarelearn.storage.model_file import read_model
+from rarelearn.tables.files.cells import Cells, name_key
 from rarelearn.tables.files.labelled import conform
 
 
@@ -19,23 +15,34 @@ def run(arguments: Namespace) -> None:
     saved, n_threads = read_model(arguments.model), start_scoring(arguments)
     files = find_rows_for(saved, arguments)
     check_outputs([arguments.report], [arguments.model, *files.paths])
-    model = with_asked_goal(saved.model, arguments)
-    target = arguments.target or saved.attributes.get("target_name_")
-    require(isinstance(target, str), "This model does not know its target's name. Pass --target.")
-    table = read_labelled(files, target, model.classes.tolist())
-    refuse_unknown_labels(table.y, table.y.name, table.cells, model.classes)
-    weight, groups = (name and table.name_of(name) for name in (arguments.weight, arguments.groups))
-    if weight:
-        read = table.cells.encode([weight], 1)
-        weight = read.column(0) if read.schema.n_categories[0] else read.matrix[:, 0]
-    truth = Truth(table.y, weight, groups and table.cells.frame.get_column(groups))
-    features = replace(
-        table.cells,
-        frame=table.cells.frame[:, [name != table.y.name for name in table.cells.frame.columns]],
+    model, cells = with_asked_goal(saved.model, arguments), files.read()
+    labels = find_labels(saved, cells, arguments.target)
+    is_feature = [labels is None or name != labels.name for name in cells.frame.columns]
+    table = conform(replace(cells, frame=cells.frame[:, is_feature]), model.schema)
+    batch, by, segments = (
+        Batch(table, model.encode(table, n_threads), n_threads),
+        arguments.by,
+        None,
     )
-    matrix = model.encode(conform(features, model.schema), n_threads)
+    if by and by.lower() in PERIODS and by.lower() not in map(name_key, cells.frame.columns):
+        segments = Segments.of_period(by.lower(), event_times(model, batch.X))
+    elif by:
+        (name,) = cells.match([by])
+        segments = Segments.of_values(name, cells.frame.get_column(name), cells.frame.height, cells)
     importances = saved.attributes.get("feature_importances_")
-    result = judge_own(model, *model.predict_both(matrix, n_threads), truth, importances)
+    result = monitor(
+        model, batch, _truth(labels, cells, arguments), importances, segments, arguments.as_of
+    )
     if arguments.report:
         result.to_html(arguments.report)
     print(result)
+
+
+def _truth(labels: object, cells: Cells, arguments: Namespace) -> Truth:
+    weight = groups = None
+    if arguments.weight:
+        read = cells.encode(cells.match([arguments.weight]), 1)
+        weight = read.column(0) if read.schema.n_categories[0] else read.matrix[:, 0]
+    if arguments.groups:
+        groups = cells.frame.get_column(cells.match([arguments.groups])[0])
+    return Truth(labels, weight, groups)

@@ -27,8 +27,13 @@ def run(arguments: Namespace) -> None:
     model = _build(arguments)
     with progress_bar():
         summary = (_fit_on_cluster if wants_cluster(arguments) else _fit)(model, arguments, files)
-    page = evaluate(model).page()
-    notes = [*map(str, model.plan_.findings), *model.features_.sentences]
+    result = evaluate(model)
+    page = result.full_page() if arguments.report else result.page()
+    notes = [
+        *map(str, model.plan_.findings),
+        *model.features_.sentences,
+        *getattr(model, "rules_", ()),
+    ]
     html = summary.as_html(page, notes, model.goal_shortfall_) if arguments.report else ""
     save(model, arguments.model)
     write_text(html, arguments.report)
@@ -67,7 +72,7 @@ def _fit(model: RareClassifier, arguments: Namespace, files: Files) -> Summary:
     size = f"{len(table.y):,} rows, of which {n_positive:,} are {model.pos_label_!r} ({share})."
     if not arguments.report:
         return Summary(size)
-    wishes.pop("entities", None)
+    wishes = {name: wishes[name] for name in ("ignore", "categorical", "pos_label")}
     wishes["ignore"] = [*(wishes["ignore"] or ()), *filter(None, [roles.pop("sample_weight")])]
     found = profile(
         X, table.y, **wishes, **roles, precautions=model.precautions, n_jobs=model.n_jobs

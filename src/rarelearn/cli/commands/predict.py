@@ -2,11 +2,12 @@ import itertools
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 import polars as pl
 
+from rarelearn.auto.guards import Seen, enforce, unusable
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import say
@@ -15,16 +16,16 @@ from rarelearn.cli.models import find_rows_for, start_scoring, with_asked_goal
 from rarelearn.cli.paths import check_outputs
 from rarelearn.features.history.events import Events
 from rarelearn.methods.model import Model
-from rarelearn.runtime.arrays import Floats
-from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.errors import InputError
 from rarelearn.storage.model_file import read_model
-from rarelearn.tables.files.cells import Cells, text_of
+from rarelearn.tables.files.cells import Cells
 from rarelearn.tables.files.labelled import conform
 from rarelearn.tables.files.reading import Files
 
 _REASONS = 3
 # One file, or its batches.
 File = Files | list[Cells]
+Scores = tuple[pl.DataFrame, Seen | None]
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,10 @@ class Scoring:
     keep: list[str]
     explains: bool
     shows_history: bool
+    guards: str
     n_threads: int
 
-    def stream(self, file: File) -> Iterator[pl.DataFrame]:
+    def stream(self, file: File) -> Iterator[Scores]:
         """Batch by batch, so that memory does not grow with the file."""
         n_empty = 0
         for cells in _batches(file):
@@ -45,10 +47,10 @@ class Scoring:
         if n_empty:
             say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {cells.path}.")
 
-    def whole_file(self, file: File) -> list[pl.DataFrame]:
+    def whole_file(self, file: File) -> list[Scores]:
         return list(self.stream(file))
 
-    def _score(self, cells: Cells) -> pl.DataFrame:
+    def _score(self, cells: Cells) -> Scores:
         model, features = self.model, conform(cells, self.model.schema)
         matrix = model.encode(features, self.n_threads)
         chances, chosen = model.predict_both(matrix, self.n_threads)
@@ -60,16 +62,20 @@ class Scoring:
             columns |= {
                 f"probability_{label}": chances[:, at] for at, label in enumerate(model.classes)
             }
-        if self.explains and isinstance(model, CalibratedModel):
-            columns |= _reasons(features.native, model.explain(matrix, self.n_threads))
+        if self.explains:
+            reasons = model.reasons(features, matrix, _REASONS, self.n_threads)
+            for rank in range(_REASONS):
+                columns[f"reason_{rank + 1}"] = ["".join(own[rank : rank + 1]) for own in reasons]
         if self.shows_history and isinstance(model, CalibratedModel):
             values = model.history_values(matrix)
             columns |= {name: pl.Series(one, nan_to_null=True) for name, one in values.items()}
         kept = cells.match_listed(self.keep)
-        return pl.DataFrame(
-            {unused_name(name, list(columns)): cells.frame.get_column(name) for name in kept}
-            | columns
+        copied = {unused_name(name, list(columns)): cells.frame.get_column(name) for name in kept}
+        is_guarded = isinstance(model, CalibratedModel) and self.guards != "off"
+        seen = (
+            Seen.of(cast(CalibratedModel, model), features, matrix, chosen) if is_guarded else None
         )
+        return pl.DataFrame(copied | columns), seen
 
 
 def run(arguments: Namespace) -> None:
@@ -77,24 +83,40 @@ def run(arguments: Namespace) -> None:
     files = find_rows_for(saved, arguments)
     check_outputs([arguments.output], [arguments.model, *files.paths])
     model = with_asked_goal(saved.model, arguments)
-    if not isinstance(model, CalibratedModel):
-        require(not arguments.explain, "--explain needs a RareClassifier.")
-        if saved.estimator != "RareBoostClassifier":
-            say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
+    if not isinstance(model, CalibratedModel) and saved.estimator != "RareBoostClassifier":
+        say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
+    guards = arguments.guards or saved.settings.get("guards", "refuse")
     n_threads = 1 if wants_cluster(arguments) else start_scoring(arguments)
-    scoring = Scoring(model, arguments.keep, arguments.explain, arguments.history, n_threads)
+    scoring = Scoring(
+        model, arguments.keep, arguments.explain, arguments.history, guards, n_threads
+    )
     batches = (
         _on_cluster(scoring, files, arguments)
         if wants_cluster(arguments)
         else _here(scoring, files)
     )
-    first = next(batches, None)
+    frames = _guarded(scoring, batches)
+    first = next(frames, None)
     if first is None:
         raise InputError(f"{arguments.data} has no rows of data.")
-    write_rows(itertools.chain([first], batches), arguments.output)
+    write_rows(itertools.chain([first], frames), arguments.output)
 
 
-def _here(scoring: Scoring, files: Files) -> Iterator[pl.DataFrame]:
+def _guarded(scoring: Scoring, batches: Iterable[Scores]) -> Iterator[pl.DataFrame]:
+    """The files are judged as one batch. Scores are held back while a column is still unusable."""
+    model, total, waiting = cast(CalibratedModel, scoring.model), None, []
+    for frame, seen in batches:
+        total = total + seen if total and seen else seen
+        waiting.append(frame)
+        if not (total and unusable(model, total)):
+            yield from waiting
+            waiting = []
+    if total:
+        enforce(model, total, scoring.guards)
+    yield from waiting
+
+
+def _here(scoring: Scoring, files: Files) -> Iterator[Scores]:
     each: list[File] = list(files.each())
     if _keeps_history(model := scoring.model):
         # A pipe can only be read once.
@@ -103,7 +125,7 @@ def _here(scoring: Scoring, files: Files) -> Iterator[pl.DataFrame]:
     return itertools.chain.from_iterable(map(scoring.stream, each))
 
 
-def _on_cluster(scoring: Scoring, files: Files, arguments: Namespace) -> Iterator[pl.DataFrame]:
+def _on_cluster(scoring: Scoring, files: Files, arguments: Namespace) -> Iterator[Scores]:
     """A few files ahead at a time, in order."""
     with connect(arguments) as client:
         each, ahead = files.each(absolute=True), 2 * max(1, len(client.nthreads()))
@@ -138,16 +160,3 @@ def _beside(model: CalibratedModel, by_file: list[list[Events]]) -> CalibratedMo
     """A row's earlier events may lie anywhere in the files, so all are read first."""
     batches = list(itertools.chain.from_iterable(by_file))
     return model.with_history(model.history.beside(Events.join(batches))) if batches else model
-
-
-def _reasons(features: pl.DataFrame, pushes: Floats) -> dict[str, list[str]]:
-    """Such as "amount = 950 (+1.20)", where the figure is the push on the log-odds."""
-    strongest = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, :_REASONS]
-    names, reasons = features.columns, {}
-    values = [text_of(column).fill_null("gap").to_list() for column in features]
-    for rank, picks in enumerate(strongest.T.tolist(), 1):
-        reasons[f"reason_{rank}"] = [
-            f"{names[at]} = {values[at][row]} ({pushes[row, at]:+.2f})" if pushes[row, at] else ""
-            for row, at in enumerate(picks)
-        ]
-    return reasons

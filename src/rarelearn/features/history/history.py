@@ -49,8 +49,8 @@ class History:
     """With no measures, a model is stateless."""
 
     measures: tuple[Measure, ...] = ()
-    # The column of times, and whether they are seconds.
-    time: int = 0
+    # The column of times, or -1; and whether they are seconds.
+    time: int = -1
     in_seconds: bool = False
     gap: float = 0.0
     # The furthest that a fold's rows lay past its last training row.
@@ -154,7 +154,9 @@ class History:
     def check(self, schema: Schema) -> None:
         inside = range(len(schema.columns))
         sized = all(0 < len(one.entity) <= 2 and one.step > 0 for one in self.measures)
-        columns = (self.time, *self.entities, *self.amounts)
+        columns = [*self.entities, *self.amounts]
+        if self.measures or self.time != -1:
+            columns.append(self.time)
         require(sized and all(at in inside for at in columns), "its history is misshapen")
         for run in self.memory.runs:
             run.events.check(len(self.entities), len(self.amounts))

@@ -56,13 +56,14 @@ def _of_words(cells: Column, schema: ColumnSchema) -> Ints:
     codes, values = factorize(cells, schema.name)
     known = schema.look_up(np.arange(len(values)), values).tolist()
     names = (
-        _name(value) if is_gap(code) else schema.categories[int(code)]
+        name_of(value) if is_gap(code) else schema.categories[int(code)]
         for value, code in zip(values, known, strict=True)
     )
     return np.frombuffer(b"".join([*map(_digest, names), _digest("")]), "<i8")[codes]
 
 
-def _name(value: Any) -> str:
+def name_of(value: Any) -> str:
+    """Empty for a gap."""
     name = "" if is_gap(value) else tidy(as_text(value))
     return "" if name.lower() in CERTAIN_GAP_WORDS else name
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rarelearn.features.history.index import Tally
-from rarelearn.runtime.arrays import Floats
+from rarelearn.runtime.arrays import Floats, Ints
 
 Statistic = Literal[
     "count", "since", "mean", "ratio", "excess",
@@ -47,6 +47,10 @@ class Measure:
         """The column that explanations speak of."""
         return self.source if self.statistic in ("ratio", "excess") else self.entity[-1]
 
+    def direction(self, of_columns: Ints) -> int:
+        """How it moves with a row's own amount, where that is given a direction."""
+        return int(of_columns[self.source]) if self.statistic in ("ratio", "excess") else 0
+
     def describe(self, names: Sequence[str], in_seconds: bool) -> str:
         return _NAMES[self.statistic].format(
             entity=" x ".join(names[at] for at in self.entity),
@@ -71,14 +75,18 @@ class Measure:
             case "mean":
                 return second / first * self.step
             case "ratio":
-                return amounts / (second / first * self.step)
+                return np.where(second > 0, amounts / (second / first * self.step), np.nan)
         return amounts - second / first * self.step
 
 
-def describe_span(span: float, in_seconds: bool) -> str:
+def describe_span(span: float, in_seconds: bool, digits: int = 3) -> str:
     if not in_seconds:
         return f"{span:,.0f}" if span >= 100 else f"{span:.3g}"
     fitting = (unit for unit, seconds in _UNITS.items() if span >= seconds)
     unit = next(fitting, "second")
-    count = f"{span / _UNITS[unit]:.3g}"
+    count = (
+        f"{span / _UNITS[unit]:.{digits}g}"
+        if span < 10 * _UNITS[unit]
+        else f"{span / _UNITS[unit]:.0f}"
+    )
     return f"{count} {unit}" if count == "1" else f"{count} {unit}s"

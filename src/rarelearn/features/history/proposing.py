@@ -56,9 +56,12 @@ def propose_history(schema: Schema, planned: Planned, folds: list[Fold], is_name
         return History()
     require(time not in planned.names_only, "The time cannot be an entity. Name other columns.")
     named = planned.names_only if is_named else None
-    measures = _measures(schema, planned.data.X, planned.n_rows, time, named)
+    measures = _measures(schema, planned.data.X, int(planned.sizes.sum()), time, named)
+    if (directions := planned.data.monotone) is not None:
+        # No measure can promise a direction in its entity or in the time.
+        measures = [one for one in measures if not directions[[time, *one.entity]].any()]
     horizon = max(np.nanmax(times[new]) - np.nanmax(times[old]) for old, new in folds)
-    in_seconds, gap = schema.columns[time].kind == "date", planned.data.splitter.gap
+    in_seconds, gap = planned.data.splitter.in_seconds, planned.data.splitter.gap
     return History(tuple(measures), time, in_seconds, float(gap), float(horizon))
 
 

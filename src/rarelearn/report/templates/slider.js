@@ -3,6 +3,7 @@ const byId = (id) => document.getElementById(id);
 const share = (part, whole) => (whole > 0 ? part / whole : 0);
 const percent = (value) => `${Number((100 * value).toPrecision(3))}%`;
 const count = (value) => Math.max(0, Math.round(value)).toLocaleString("en");
+const money = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 100 ? 2 : 0 });
 const place = (x, y) => [(SIZE * x).toFixed(1), (SIZE * (1 - y)).toFixed(1)];
 
 function at(step) {
@@ -29,6 +30,11 @@ function show() {
     f1: share(2 * now.caught, now.caught + now.alarms + steps.positives).toFixed(3),
     flagged: percent(share(now.caught + now.alarms, steps.positives + steps.negatives)),
   };
+  if (steps.saved) {
+    texts.unaided = money(steps.unaided);
+    texts.cost = money(steps.unaided - steps.saved[step]);
+    texts.saving = money(steps.saved[step]);
+  }
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
   for (const chart of ["pr", "roc"]) {
     byId(`${chart}-marker`).setAttribute("cx", now[chart][0]);

@@ -6,7 +6,7 @@ import numpy as np
 
 from rarelearn.features.calendar import DAY_SECONDS, FIRST_WEEKDAY, CalendarPart
 from rarelearn.features.derivation import Derivation, Part
-from rarelearn.features.formulas import LARGEST, Formula
+from rarelearn.features.formulas import FLOOR, LARGEST, Formula
 from rarelearn.features.keys import Count, Key, Levels
 from rarelearn.storage.onnx.graph import Graph
 
@@ -22,9 +22,12 @@ def _column(graph: Graph, X: str, part: Part) -> str:
     if isinstance(part, CalendarPart):
         return _calendar(graph, graph.columns(X, [part.column]), part.period)
     if isinstance(part, Formula):
-        result = graph.op(
-            _OPERATORS[part.operator], *(graph.columns(X, [at]) for at in part.sources)
-        )
+        operands = [graph.columns(X, [at]) for at in part.sources]
+        if part.is_floored:
+            operands = [
+                graph.op("Where", graph.op("Less", one, FLOOR), FLOOR, one) for one in operands
+            ]
+        result = graph.op(_OPERATORS[part.operator], *operands)
         return graph.op("Where", graph.op("Less", graph.op("Abs", result), LARGEST), result, np.nan)
     if isinstance(part, Count):
         return graph.op("Gather", np.append(part.counts, 0), _code(graph, X, part.key))

@@ -8,7 +8,6 @@ import numpy as np
 from rarelearn.auto.blend import Blend
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.auto.rules import Payoff, Rule, Threshold
-from rarelearn.features.extras import Extras
 from rarelearn.methods.model import Model
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
 from rarelearn.runtime.errors import InputError, require
@@ -39,7 +38,7 @@ def to_onnx(model: Any) -> Any:
         )
     names = [f"{name}_input" if name in ("", *_OUTPUTS) else name for name in fitted.schema.inputs]
     require(len(set(names)) == len(names), "Two columns would share an input's name. Rename one.")
-    extras = fitted.extras if isinstance(fitted, CalibratedModel) else Extras()
+    extras = fitted.extras
     of_history = extras.history.names(fitted.schema.names)
     require(
         not set(of_history) & set(names), "A column has the name of a history input. Rename it."
@@ -110,8 +109,10 @@ def _decide(graph: Graph, X: str, probabilities: str, rule: Rule, n_classes: int
         cells = graph.columns(X, rule.columns)
         is_fixed = graph.op("Or", graph.op("IsNaN", cells), rule.columns < 0)
         costs = graph.op("Where", is_fixed, rule.amounts, cells)
-        risks = graph.op("Mul", costs, graph.join([chance, graph.op("Sub", 1.0, chance)]))
-        flagged = graph.op("Greater", graph.columns(risks, [0]), graph.columns(risks, [1]))
+        miss, false_alarm, review = (graph.columns(costs, [at]) for at in range(3))
+        saved = graph.op("Mul", chance, graph.op("Sub", miss, review))
+        spent = graph.op("Mul", graph.op("Sub", 1.0, chance), false_alarm)
+        flagged = graph.op("Greater", graph.op("Sub", saved, spent), rule.bar)
     others = graph.op("Where", np.arange(n_classes) == rule.positive, -1.0, probabilities)
     return graph.op("Where", flagged, rule.positive, _argmax(graph, others))
 
