@@ -22,7 +22,7 @@ class Money(float):
     """Shown with thousands separators, and with cents only if it is small."""
 
     def __str__(self) -> str:
-        return f"{self:,.0f}" if abs(self) >= 100 else f"{self:.2f}"
+        return f"{self:,.0f}" if abs(self) >= 100 or self.is_integer() else f"{self:.2f}"
 
 
 @dataclass(frozen=True)
