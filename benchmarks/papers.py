@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
 
 from benchmarks.measure import print_table
 from benchmarks.tables import MULTISET_SOURCE, Tables
@@ -83,8 +82,10 @@ def dbscan_smote(paper: dict) -> None:
     scores = report(
         "DBSCAN-SMOTE",
         paper,
-        ["none", "oversample", "smote", "dbscan-smote"],
-        ["roc_auc", "f1", "accuracy"],
+        {name: name for name in ("none", "oversample", "smote")}
+        | {rule: make_method("dbscan-smote", selection=rule) for rule in ("clear_lead", "best")},
+        ["roc_auc", "f1", "accuracy", "g_mean", "average_precision"],
+        repeats=3,
     )
     for metric in ("roc_auc", "f1"):
         by_table(
@@ -102,8 +103,7 @@ def imsvm(paper: dict) -> None:
     iris = load_iris()
     named = {name: paper[name] for name in ("glass0", "spectfheart", "ecoli3")}
     named |= {"iris": (iris.data, iris.target == 1), "three densities": (X, cluster == 2)}
-    methods: dict[str, Any] = {name: name for name in ("svm", "weighted-svm", "imsvm")}
-    methods["SMOTE, then SVM"] = Prepared(SVC(gamma="auto"), SMOTE())
+    methods: dict[str, Any] = {name: name for name in ("svm", "wsvm", "alsmote-svm", "imsvm")}
     metrics = ["g_mean", "f1", "roc_auc", "fit_time"]
     report("IMSVM, its own five tables, 20 runs", named, methods, metrics, repeats=4)
     report("IMSVM, the paper tables", paper, methods, metrics)

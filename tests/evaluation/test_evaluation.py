@@ -52,11 +52,13 @@ def test_resampling_stays_inside_the_folds():
     assert scores["roc_auc"].max() < 0.58
 
 
-def test_a_failure_is_recorded_and_ranks_last():
+def test_a_method_that_fails_is_left_out_of_the_ranks_with_each_of_its_errors():
     methods = {"broken": KNeighborsClassifier(9999), "guess": DummyClassifier(), "good": "rusboost"}
-    result = compare({"a": blobs(), "b": blobs(seed=1)}, methods=methods, cv=2, n_jobs=1)
-    assert result.ranks().names == ["good", "guess", "broken"]
-    assert "n_neighbors" in str(result)
+    result = compare({"a": blobs(), "b": blobs(400)}, methods=methods, cv=2, n_jobs=1)
+    assert result.ranks().names == ["good", "guess"]
+    (failures,) = [sheet for sheet in result.page().sheets if sheet.title == "Failures"]
+    assert [row[:2] for row in failures.rows] == [["broken", 1]] * 2
+    assert all("n_neighbors" in row[2] for row in failures.rows)
 
 
 def test_an_interrupted_comparison_resumes_to_the_same_result(tmp_path):

@@ -15,6 +15,7 @@ from support import blobs, mixed, quick, seeds
 
 import rarelearn
 from rarelearn.geometry.partitions import PARTITIONS
+from rarelearn.methods.svm import Pool
 
 ADAPTIVE = ["adaboost", "adacost", "rusboost", "uscboost", "dpbcpusboost"]
 
@@ -124,14 +125,74 @@ def test_imsvm_matches_a_literal_version(seed):
     while len(waiting) and not (rounds and rounds[-1][0] >= 0.9):
         added, waiting = waiting[: len(support)], waiting[len(support) :]
         svm, support = train(np.r_[support, added])
-        said = svm.predict(Z)
-        rounds.append((np.sqrt(said[rare].mean() * (1 - said[common]).mean()), svm))
+        rounds.append((g_mean(svm, Z, y), svm))
+    assert_same_rounds(model, X, Z, rounds)
+
+
+def g_mean(svm, Z, y):
+    said = svm.predict(Z)
+    return np.sqrt(said[y == 1].mean() * (1 - said[y == 0]).mean())
+
+
+def assert_same_rounds(model, X, Z, rounds):
     assert_allclose(model.round_scores_, [score for score, _ in rounds])
-    assert_allclose(
-        model.decision_function(X),
-        max(rounds, key=lambda r: r[0])[1].decision_function(Z),
-        atol=5e-3,
-    )
+    best = max(rounds, key=lambda one: one[0])[1]
+    assert_allclose(model.decision_function(X), best.decision_function(Z), atol=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wsvm_matches_a_literal_version(seed):
+    X, y = blobs(250, 25, shift=1, seed=seed)
+    # Two far piles of common rows, in the ratio 3 to 2, leave k-means no choice.
+    piles = np.split(np.flatnonzero(y == 0), [135])
+    X[piles[0], 2:] += 12
+    X[np.flatnonzero(y)[:15], 2:] += 12
+    model = quick("wsvm", n_clusters=2, target_gmean=0.99).fit(X, y)
+    Z, used, rounds = scale(X).astype(np.float32), set(np.flatnonzero(y)), []
+    for pile, quota in zip(piles, (15, 10), strict=True):
+        to_centre = np.linalg.norm(Z[pile] - Z[pile].mean(axis=0), axis=1)
+        used |= set(pile[np.argsort(-to_centre)[:quota]])
+    while True:
+        svm = SVC(gamma=1 / 4, class_weight="balanced").fit(Z[sorted(used)], y[sorted(used)])
+        rounds.append((g_mean(svm, Z, y), svm))
+        mistaken = set(np.flatnonzero(svm.predict(Z))) - used
+        if not mistaken or rounds[-1][0] >= 0.99:
+            break
+        used |= mistaken
+    assert len(rounds) > 1
+    assert_same_rounds(model, X, Z, rounds)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_alsmote_svm_matches_a_literal_version(seed, monkeypatch):
+    """The draws are read from the model, and each is checked to be one that SMOTE could make."""
+    draws, train = [], Pool.round
+
+    def recorded(pool, rows, made):
+        order = cdist(pool.points, Z).argmin(axis=1)
+        draws.append((order[rows], made))
+        return train(pool, rows, made)
+
+    monkeypatch.setattr(Pool, "round", recorded)
+    X, y = blobs(150, 20, shift=1, seed=seed)
+    Z, rare, rounds = scale(X).astype(np.float32), np.flatnonzero(y), []
+    model = quick("alsmote-svm", target_gmean=1).fit(X, y)
+    partners = rare[np.argsort(cdist(Z[rare], Z[rare]))[:, 1:6]]
+    lengths = np.linalg.norm(Z[rare][:, None] - Z[partners], axis=2)
+    used = [row for row in draws[0][0] if not y[row]]
+    assert len(set(used)) == 40
+    for rows, made in draws:
+        assert sorted(rows) == sorted([*rare, *used])
+        assert len(made) + len(rare) == len(used)
+        for point in made:
+            to_rows = np.linalg.norm(Z - point, axis=1)
+            assert (to_rows[rare][:, None] + to_rows[partners] - lengths).min() < 1e-4
+        svm = SVC(gamma=1 / 4).fit(np.r_[Z[rows], made], np.r_[y[rows], np.ones(len(made), int)])
+        rounds.append((g_mean(svm, Z, y), svm))
+        waiting = sorted(set(np.flatnonzero(y == 0)) - set(used))
+        used += sorted(waiting, key=lambda row: abs(svm.decision_function(Z[[row]])[0]))[:20]
+    assert not waiting
+    assert_same_rounds(model, X, Z, rounds)
 
 
 def test_imsvm_by_hand():

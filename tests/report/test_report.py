@@ -1,13 +1,12 @@
 import shutil
 
-import matplotlib
 import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 from support import blobs, quick
 
-from rarelearn import compare, evaluate, plots, profile
+from rarelearn import compare, evaluate, profile
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "a_b & 5%", "x|y"]
 BROWSER = next(
@@ -93,20 +92,3 @@ def test_money_segments_and_risks_in_a_browser(hostile, tmp_path, width):
         assert page.locator("script").count() == 1
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert not problems
-
-
-def test_plots_draw_every_row():
-    matplotlib.use("Agg")
-    (X, y), sampler = blobs(), quick("SMOTE")
-    booster, resampled = quick("dpbcpusboost").fit(X, y), sampler.fit_resample(X, y)
-    drawn = [
-        (plots.plot_decision_graph(booster), 300),
-        (plots.plot_synthetic(sampler, *resampled), 520),
-    ]
-    drawn += [(plots.plot_ball_partition(booster, X), 300 + booster.overlap_.sum())]
-    drawn += [
-        (plots.plot_clusters(quick(name).fit(X, y), X), 300)
-        for name in ("pknn", "multiset", "DBSCANSMOTE")
-    ]
-    for ax, n_rows in drawn:
-        assert sum(len(layer.get_offsets()) for layer in ax.collections) == n_rows

@@ -154,6 +154,29 @@ def test_the_swarm_leaves_its_start_only_for_a_clear_lead(lead, moves):
     assert (np.diff(history) >= 0).all()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_swarm_finds_a_planted_optimum(seed):
+    rng = np.random.default_rng(seed)
+    best_rates, best_bits = rng.uniform(0.1, 0.9, 3), rng.random(5) < 0.5
+
+    def fitness(rates, bits):
+        return -np.abs(rates - best_rates).sum(axis=1) - (bits != best_bits).sum(axis=1) / 10
+
+    rates, bits, _ = swarm(fitness, np.ones(3), 5, 0, 20, 60, rng)
+    assert_allclose(rates, best_rates, atol=0.03)
+    assert_array_equal(bits, best_bits)
+
+
+def test_the_published_selection_takes_any_lead():
+    X, y = blobs(300, 40, shift=1)
+    cautious, published = (
+        quick("dbscan-smote", selection=rule, n_particles=10).fit(X, y)
+        for rule in ("clear_lead", "best")
+    )
+    assert (cautious.rates_ == [1, 0.5]).all()
+    assert (published.rates_ != [1, 0.5]).any()
+
+
 @samplers
 @pytest.mark.parametrize("n_rare", [20, 60])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

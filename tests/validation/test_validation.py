@@ -107,12 +107,10 @@ def test_logistic_regression_matches_scikit_learn(seed):
 
 
 def test_ranks_by_hand():
-    ranks = rank_methods(list("abc"), np.array([[1, 3, 2], [1, 3, 2], [np.nan, 3, 2], [1, 2, 3]]))
-    assert (ranks.names, ranks.means.tolist(), ranks.wins.tolist()) == (
-        list("bca"),
-        [1.25, 1.75, 3],
-        [3, 1, 0],
-    )
+    scores = np.array([[1, 3, 2, 9], [1, 3, 2, 9], [0, 3, 2, np.nan], [1, 2, 3, 9]])
+    ranks = rank_methods(list("abcd"), scores)
+    assert ranks.names == list("bca")
+    assert (ranks.means.tolist(), ranks.wins.tolist()) == ([1.25, 1.75, 3], [3, 1, 0])
     # Friedman's statistic is 6.5 on two degrees of freedom; Nemenyi's q for three methods is 2.343.
     assert ranks.friedman_p == pytest.approx(np.exp(-6.5 / 2))
     assert ranks.critical_difference == pytest.approx(2.343 * (12 / 24) ** 0.5, abs=1e-3)

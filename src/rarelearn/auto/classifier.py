@@ -3,7 +3,8 @@
 import threading
 import time as clock
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self, cast
 
@@ -19,8 +20,14 @@ from rarelearn.auto.cluster_history import score_with_history
 from rarelearn.auto.cutoffs import UnreachableGoalWarning, cost_rule
 from rarelearn.auto.folds import Fitted, fit_members
 from rarelearn.auto.goals import COST_GOALS, parse_goal
-from rarelearn.auto.guards import FEWEST_ROWS, GUARDS, Seen, enforce
-from rarelearn.auto.members import choose_members, fit_pilot, member_names, within_budget
+from rarelearn.auto.guards import FEWEST_ROWS, GUARDS, guard
+from rarelearn.auto.members import (
+    as_estimator,
+    choose_members,
+    fit_pilot,
+    name_members,
+    within_budget,
+)
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.auto.rules import RowCosts
 from rarelearn.auto.staging import remembering, wants_history, with_timeline
@@ -39,7 +46,8 @@ from rarelearn.planning.roles import Roles
 from rarelearn.planning.training import Training
 from rarelearn.runtime.arrays import Array, Floats, Ints, Matrix
 from rarelearn.runtime.blas import one_blas_thread
-from rarelearn.runtime.errors import check_choice, check_number, require
+from rarelearn.runtime.docstrings import documented
+from rarelearn.runtime.errors import InputError, check_choice, check_number, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import Table, as_table, column_positions, is_dask_frame
 from rarelearn.tables.schema import Schema
@@ -50,48 +58,62 @@ from rarelearn.validation.intervals import Estimate
 _UPDATING = threading.Lock()
 
 
+@documented
 class RareClassifier(TableClassifier):
     """Blends several methods out of fold, calibrates the blend, and sets a cut-off for a goal.
 
     Parameters
     ----------
-    methods : "auto", "all", a method's name or a list of names.
-    goal : what `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5",
-        "alerts<=1%", "alerts<=100/day", "threshold=0.3", "cost:fn=amount,fp=5,tp=5", or a cost
-        matrix. Costs and F-scores take a limit too: "f2,alerts<=100/day".
-    cv : the count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in
-        time order, or a scikit-learn splitter.
-    pos_label : the class that matters. None is the rarest; or, near an even split, 1, true or yes.
-    prevalence : the positive class's real share, if the training table was itself downsampled.
-    gap : with time-ordered folds, how long before the scored rows training must end, for labels
-        that arrive late: a timedelta, or a number in the units of `time`.
-    time_budget : seconds. Members are shrunk or dropped to fit, so results vary with the machine.
-    ignore : names, positions or a mask of columns that are not features. They may still show
-        which rows are related, or in what order they happened.
-    precautions : whether to look for oversampling, copies, related rows and time.
-    features : "auto" derives columns from text, dates, codes and pairs of numbers, where held-out
-        rows gain by them. None derives nothing.
-    entities : the columns, such as a card or a terminal, whose past the model learns from. None
-        finds them, and keeps their history if later rows clearly gain by it. [] keeps none.
-    monotone : by column name or position, 1 if the positive class's probability may only rise with
-        it, or -1 if it may only fall.
-    guards : what prediction does with a batch in which a column that matters is unusable:
-        "refuse", "warn" or "off". The first two also warn of a column or alert rate that has moved.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    methods : str, estimator or list, default="auto"
+        "auto", "all", or a list of methods' names, scikit-learn classifiers and (name, classifier)
+        pairs; or just one of those.
+    goal : str, dict or matrix, default="f1"
+        What `predict` aims at: "f1", "f2", "gmean", "recall>=0.9", "precision>=0.5", "alerts<=1%",
+        "alerts<=100/day", "threshold=0.3", "cost:fn=amount,fp=5,tp=5", or a cost matrix. Costs and
+        F-scores take a limit too: "f2,alerts<=100/day".
+    cv : int, "time", splitter or None, default=None
+        The count of folds (None: 5, or 3 with 10,000 rare rows), "time" if the rows are in time
+        order, or a scikit-learn splitter.
+    prevalence : float or None, default=None
+        The positive class's real share, if the training table was itself downsampled.
+    time_budget : float or None, default=None
+        Seconds. Members are shrunk or dropped to fit, so results vary with the machine.
+    features : str or None, default="auto"
+        "auto" derives columns from text, dates, codes and pairs of numbers, where held-out rows
+        gain by them. None derives nothing.
+    guards : str, default="refuse"
+        What prediction does with a batch in which a column that matters is unusable: "refuse",
+        "warn" or "off". The first two also warn of a column or alert rate that has moved.
 
     Attributes
     ----------
-    plan_ : what was found in the table, and what was done about it. It prints as sentences.
-    features_ : what was derived. It prints as sentences.
-    estimates_ : each metric on held-out rows, with its 95% interval, for the whole procedure.
-    baselines_ : the model beside guessing and the best single column. It prints as sentences.
-    threshold_ : the cut-off on the positive class's probability; None if there is no single one.
-    pos_label_ : the positive class.
-    members_ : per member, its out-of-fold average precision and its share of the weight.
-    feature_importances_ : each column's share of the movement in the scores.
-    base_value_ : the log-odds that `explain` starts from.
-    rules_ : if `methods` is one adaptive booster, its rules.
-    goal_shortfall_ : how a floor was missed or a budget left unused, or "".
+    plan_ : Plan
+        What was found in the table, and what was done about it. It prints as sentences.
+    features_ : Derived
+        What was derived. It prints as sentences.
+    estimates_ : dict
+        Each metric on held-out rows, with its 95% interval, for the whole procedure.
+    baselines_ : Baselines
+        The model beside guessing and the best single column. It prints as sentences.
+    threshold_ : float or None
+        The cut-off on the positive class's probability; None if there is no single one.
+    pos_label_ : label
+        The positive class.
+    members_ : dict
+        Per member, its out-of-fold average precision and its share of the weight.
+    feature_importances_ : ndarray
+        Each column's share of the movement in the scores.
+    base_value_ : float
+        The log-odds that `explain` starts from.
+    rules_ : Rules
+        If `methods` is one adaptive booster, its rules.
+    goal_shortfall_ : str
+        How a floor was missed or a budget left unused, or "".
+
+    Examples
+    --------
+    >>> model = rarelearn.RareClassifier(goal="recall>=0.8", random_state=0).fit(X, y)
+    >>> precision, labels = model.estimates_["precision"], model.predict(X[:5])
     """
 
     model_: CalibratedModel
@@ -104,7 +126,7 @@ class RareClassifier(TableClassifier):
 
     def __init__(
         self,
-        methods: str | Sequence[str] = "auto",
+        methods: Any = "auto",
         goal: Any = "f1",
         cv: Any = None,
         pos_label: Any = None,
@@ -141,7 +163,7 @@ class RareClassifier(TableClassifier):
 
     def check_settings(self) -> None:
         parse_goal(self.goal)
-        member_names(self.methods)
+        name_members(self.methods)
         gap_in_time_units(self.gap)
         check_choice("precautions", self.precautions, [True, False])
         check_monotone(self.monotone)
@@ -193,9 +215,23 @@ class RareClassifier(TableClassifier):
             warnings.warn(self.goal_shortfall_, UnreachableGoalWarning, stacklevel=2)
         return self
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """As in scikit-learn. A listed member's settings are under its name: `kernel__C`."""
+        params = super().get_params(deep)
+        for name, member in self._listed_members().items() if deep else ():
+            settings = (make_method(member) if isinstance(member, str) else member).get_params()
+            params |= {f"{name}__{key}": value for key, value in settings.items()}
+        return params
+
     @all_or_nothing
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn, except that a fitted model follows a new `goal` at once."""
+        self.methods = params.pop("methods", self.methods)
+        members = self._listed_members()
+        for key in [key for key in params if "__" in key and key.partition("__")[0] in members]:
+            name, _, setting = key.partition("__")
+            members[name] = as_estimator(members[name]).set_params(**{setting: params.pop(key)})
+            self.methods = list(members.items())
         super().set_params(**params)
         return self.set_goal(self.goal) if "goal" in params and "model_" in vars(self) else self
 
@@ -222,7 +258,8 @@ class RareClassifier(TableClassifier):
     @property
     def rules_(self) -> Rules:
         """If its one member is an adaptive booster: that one's rules, before calibration."""
-        if len(self.members_) > 1 or not isinstance(make_method(*self.members_), HasRules):
+        members = list(name_members(self.methods).values())
+        if len(members) != 1 or not isinstance(as_estimator(members[0]), HasRules):
             raise AttributeError("Only a model of one adaptive booster has rules_.")
         columns, blends = (
             self.model_.encoded_columns(),
@@ -243,6 +280,12 @@ class RareClassifier(TableClassifier):
     @property
     def pos_label_(self) -> Any:
         return self.classes_.tolist()[self.model_.positive]
+
+    def _listed_members(self) -> dict[str, Any]:
+        """scikit-learn itself reaches a lone estimator, and lets a setting be wrong until `fit`."""
+        with suppress(InputError):
+            return {} if hasattr(self.methods, "fit") else name_members(self.methods)
+        return {}
 
     def _plan(self, table: Table, training: Training, keeps_rows: bool) -> tuple[Planned, Stage]:
         goal, names = parse_goal(self.goal), training.schema.names
@@ -290,13 +333,7 @@ class RareClassifier(TableClassifier):
 
     def _guard(self, table: Table, matrix: Matrix, probabilities: Floats) -> None:
         if len(matrix) >= FEWEST_ROWS and self.guards != "off":
-            check_choice("guards", self.guards, GUARDS)
-            model = self.model_
-            enforce(
-                model,
-                Seen.of(model, table, matrix, model.decide(probabilities, matrix)),
-                self.guards,
-            )
+            guard(self.model_, table, matrix, probabilities, self.guards)
 
     def _score_lazily(self, X: Any, method: Callable[..., Array], empty: Array) -> Any:
         if self.model_.history.measures:

@@ -12,6 +12,7 @@ import numpy as np
 from rarelearn.auto.members import Members, as_it_can_follow
 from rarelearn.features.stage import FittedStage, Stage
 from rarelearn.geometry.sampling import keep_hardest
+from rarelearn.methods.foreign import ForeignMember
 from rarelearn.methods.model import split_into_tasks
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.progress import announce
@@ -72,6 +73,11 @@ def fit_members(
         for number, (scorers, y) in enumerate(zip(fitted, sides, strict=True)):
             own = features.task(number, y)
             for member in members.values():
+                if isinstance(member, ForeignMember):  # A pipeline may choose columns by name.
+                    sources = features.extras.columns(stage.schema, range(len(tasks)))
+                    member = ForeignMember(
+                        member.estimator, features.derivations[number].columns(sources)
+                    )
                 scorers.append(member.fit_task(as_it_can_follow(member, own)).scorer)
                 announce("Fitting", next(steps), n_steps)
         return features, fitted

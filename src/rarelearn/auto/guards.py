@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 GUARDS = ("refuse", "warn", "off")
 # Fewer rows say nothing of their source.
 FEWEST_ROWS = 10
-_COUNTED_ROWS = 500
+_GLANCED_ROWS, _COUNTED_ROWS = 100, 500
 # A column had few gaps if it had at most this share.
 _FEW_GAPS = 0.2
 # A column has moved far if this share of the rows has, beyond what chance does to a batch.
@@ -73,15 +73,27 @@ class Seen:
         )
 
 
+def guard(
+    model: "CalibratedModel", table: Table, X: Matrix, probabilities: Floats, guards: str
+) -> None:
+    """A glance at a few rows clears nearly every batch, far more cheaply than a full count."""
+    watch, decisions = model.watch.of_what_matters, model.decide(probabilities, X)
+    largest = watch.drift(watch.count(X, _GLANCED_ROWS), len(X)).max(initial=0)
+    may_have_moved = largest >= min(_bar(len(X)), 1 - _FEW_GAPS - 1e-9)
+    n_alerts = int(np.count_nonzero(decisions == model.positive))
+    if may_have_moved or _is_far(n_alerts, len(X), model.alert_share):
+        enforce(model, Seen.of(model, table, X, decisions), guards)
+
+
 def enforce(model: "CalibratedModel", seen: Seen, guards: str) -> None:
     problems = unusable(model, seen)
-    if problems and guards == "refuse":
+    if problems and guards != "warn":
         raise InputError(
             f"{' '.join(problems)} Correct the table; or, to score it as it is, set "
             'guards="warn" or pass --guards warn.'
         )
     if problems := problems + moved(model, seen):
-        warnings.warn(" ".join(problems), DriftWarning, stacklevel=5)
+        warnings.warn(" ".join(problems), DriftWarning, stacklevel=6)
 
 
 def unusable(model: "CalibratedModel", seen: Seen) -> list[str]:
@@ -106,9 +118,9 @@ def unusable(model: "CalibratedModel", seen: Seen) -> list[str]:
 def moved(model: "CalibratedModel", seen: Seen) -> list[str]:
     if seen.n_rows < FEWEST_ROWS:
         return []
-    bar = _FAR + _BY_CHANCE / min(seen.n_rows, _COUNTED_ROWS) ** 0.5
     shares, found = drift(model, seen), []
-    for at in np.flatnonzero((shares > bar) & model.watch.matters).tolist()[:_MOST_NAMED]:
+    has_moved = (shares > _bar(seen.n_rows)) & model.watch.matters
+    for at in np.flatnonzero(has_moved).tolist()[:_MOST_NAMED]:
         if at not in seen.unknown:
             found.append(_describe_move(model, at, shares[at]))
     if _is_far(seen.n_alerts, seen.n_rows, model.alert_share):
@@ -124,6 +136,10 @@ def drift(model: "CalibratedModel", seen: Seen) -> Floats:
     watch = model.watch
     is_id = (watch.binnings == BY_PRESENCE) & (model.schema.n_categories[: len(watch.columns)] > 0)
     return watch.drift(seen.counts, seen.n_rows) * ~is_id
+
+
+def _bar(n_rows: int) -> float:
+    return float(_FAR + _BY_CHANCE / min(n_rows, _COUNTED_ROWS) ** 0.5)
 
 
 def _describe_move(model: "CalibratedModel", at: int, share: float) -> str:

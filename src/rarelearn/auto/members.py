@@ -1,15 +1,18 @@
 """Which methods a RareClassifier runs."""
 
+import itertools
 import time
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from rarelearn.boosting.schedule import Census
 from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
+from rarelearn.methods.foreign import ForeignMember
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.runtime.errors import check_choice, require
 from rarelearn.task import Dataset, Scorer, Task
@@ -25,22 +28,57 @@ _SHORT_ROWS = 3000
 _PILOT_SHARE, _FEWEST_TREES = 0.1, 10
 
 
-def member_names(methods: str | Sequence[str]) -> list[str]:
-    """Empty for "auto"."""
+def name_members(methods: Any) -> dict[str, Any]:
+    """By name, each a method's name or an estimator. Empty for "auto"."""
     if isinstance(methods, str):
         methods = {"auto": [], "all": list(METHODS)}.get(methods, [methods])
+    elif hasattr(methods, "fit"):
+        methods = [methods]
     else:
         require(
             isinstance(methods, list | tuple) and methods,
-            f'methods={methods!r} is not valid; use "auto", "all", a name or a list of names.',
+            f'methods={methods!r} is not valid; use "auto", "all", or names and estimators.',
         )
-    for name in methods:
-        check_choice("method", name, METHODS)
-    return list(methods)
+    named: dict[str, Any] = {}
+    for entry in methods:
+        name = entry if isinstance(entry, str) else type(entry).__name__.lower()
+        name, member = entry if isinstance(entry, tuple) and len(entry) == 2 else (name, entry)
+        _check_member(member)
+        numbered = (f"{name}-{number}" for number in itertools.count(2))
+        named[next(one for one in itertools.chain([name], numbered) if one not in named)] = member
+    return named
 
 
-def choose_members(methods: str | Sequence[str], data: Dataset) -> Members:
-    return {name: make_method(name) for name in member_names(methods)} or _default_members(data)
+def as_estimator(member: Any) -> Any:
+    """A copy, which may be changed."""
+    return make_method(member) if isinstance(member, str) else clone(member)
+
+
+def choose_members(methods: Any, data: Dataset) -> Members:
+    estimators = {name: as_estimator(member) for name, member in name_members(methods).items()}
+    members = {
+        name: one if isinstance(one, Method) else ForeignMember(one)
+        for name, one in estimators.items()
+    }
+    return members or _default_members(data)
+
+
+def _check_member(member: Any) -> None:
+    if isinstance(member, str):
+        check_choice("method", member, METHODS)
+    elif isinstance(member, Method):
+        member.check_settings()
+        require(
+            not vars(member).get("monotone") and member.categorical is None,
+            "A member gets derived columns, so pass monotone and categorical to RareClassifier.",
+        )
+    else:
+        ranks = hasattr(member, "predict_proba") or hasattr(member, "decision_function")
+        require(
+            ranks and hasattr(member, "get_params") and not isinstance(member, type),
+            f"methods holds {member!r}. Use a method's name, or a scikit-learn classifier that has "
+            "predict_proba or decision_function.",
+        )
 
 
 def as_it_can_follow(member: Method, task: Task) -> Task:

@@ -17,6 +17,7 @@ from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Floats, Matrix
 from rarelearn.runtime.blas import one_blas_thread
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import as_table, column_positions
@@ -28,6 +29,7 @@ _FLAGGED = 12
 _N_FOLDS = 5
 
 
+@documented
 class Features(TransformerMixin, TableEstimator):
     """Any table as a matrix of numbers, with the columns that RareClassifier would derive.
 
@@ -35,13 +37,16 @@ class Features(TransformerMixin, TableEstimator):
     over the average. Gaps stay NaN. `fit_transform` is cross-fitted: no row's columns depend on
     its own label, so it differs from `fit` and then `transform`.
 
-    Parameters
-    ----------
-    ignore, entities, categorical, random_state, n_jobs : as in RareClassifier.
-
     Attributes
     ----------
-    plan_, features_ : what was found and what was derived. Both print as sentences.
+    plan_ : Plan
+        What was found in the table. It prints as sentences.
+    features_ : Derived
+        What was derived. It prints as sentences.
+
+    Examples
+    --------
+    >>> numbers = rarelearn.Features(random_state=0).fit_transform(X, y)
     """
 
     def __init__(

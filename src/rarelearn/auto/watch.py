@@ -1,6 +1,6 @@
 """How a batch differs from the training table, column by column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -84,21 +84,20 @@ class Watch:
     def count(self, X: Matrix, most_rows: int) -> Floats:
         """Columns by bins, from rows spread evenly, and scaled to them all."""
         counts = np.zeros((len(self.columns), N_BINS))
-        _count(
-            *flat_view(X),
-            len(X),
-            most_rows,
-            self.columns,
-            self.blanks,
-            self.binnings,
-            self.cuts,
-            counts,
-        )
+        _count(*flat_view(X), len(X), most_rows, *self._binning, counts)
         return counts
 
     def drift(self, counts: Floats, n_rows: int) -> Floats:
         """For each column, the share of the rows that would have to change bins to be as before."""
         return np.abs(counts / n_rows - self.shares).sum(axis=1) / 2
+
+    @cached_property
+    def of_what_matters(self) -> "Watch":
+        return Watch(*(getattr(self, field.name)[self.matters] for field in fields(self)))
+
+    @property
+    def _binning(self) -> tuple[Array, ...]:
+        return self.columns, self.blanks, self.binnings, self.cuts
 
     @cached_property
     def matters(self) -> Bools:

@@ -2,19 +2,23 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from rarelearn.auto.classifier import RareClassifier
 from rarelearn.estimator import TableEstimator
-from rarelearn.evaluation.baselines import BASELINES, Prepared, make_baseline
+from rarelearn.evaluation.baselines import BASELINES, Prepared, after_sampler, make_baseline
 from rarelearn.evaluation.problems import Problem
+from rarelearn.evaluation.scoring import class_scores
+from rarelearn.methods.foreign import has_pipeline, keyword_for, with_unset
 from rarelearn.methods.registry import METHODS, make_method
+from rarelearn.runtime.arrays import Ints
 from rarelearn.runtime.errors import check_choice, require
 from rarelearn.tables.containers import Table
 from rarelearn.tables.labels import codes_among
@@ -48,65 +52,106 @@ def name_contenders(methods: Any) -> dict[str, Any]:
 
 def run_trial(contender: Any, problem: Problem, fold: Fold, seed: int) -> dict[str, Any]:
     """Fit on one side of a fold and score the other. A failure is recorded, not raised."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return _fit_and_score(_build(contender, problem, seed), problem, *fold)
-    except Exception as error:
-        return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"}
+    errors = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for variant in _label_forms(problem):
+            try:
+                for model, X in _forms(contender, variant):
+                    try:
+                        return _fit_and_score(with_unset(model, seed, 1), X, variant, *fold)
+                    except Exception as error:
+                        errors.append(error)
+            except Exception as error:  # It could not even be built.
+                errors.append(error)
+    texts = (f"{type(error).__name__}: {' '.join(str(error).split())[:300]}" for error in errors)
+    return {"error": " Then, on another form of the table: ".join(dict.fromkeys(texts))}
 
 
-def _build(contender: Any, problem: Problem, seed: int) -> Any:
+def _label_forms(problem: Problem) -> Iterator[Problem]:
+    """The user's labels, which its settings may name; then numbers, as some take nothing else."""
+    yield problem
+    numbers = np.arange(len(problem.classes))
+    if problem.classes.tolist() != numbers.tolist():
+        yield replace(problem, classes=numbers)
+
+
+def _forms(contender: Any, problem: Problem) -> Iterator[tuple[Any, Any]]:
+    """Models, each with a form of the table, to be tried in turn until one is accepted."""
+    model = _build(contender, problem)
+    if isinstance(model, TableEstimator | Prepared):
+        if model.categorical is None:
+            model.set_params(categorical=problem.codes or None)
+        if isinstance(model, Prepared) and hasattr(model.sampler, "categorical_features"):
+            model.set_params(keeps_columns=True)
+        yield model, problem.X
+        return
+    if problem.is_plain or has_pipeline(model):
+        yield clone(model), problem.X
+        if (frame := _as_pandas(problem.X)) is not problem.X:
+            yield clone(model), frame
+    if not problem.is_plain:
+        yield Prepared(model, categorical=problem.codes or None), problem.X
+
+
+def _build(contender: Any, problem: Problem) -> Any:
     if not isinstance(contender, str):
-        model = clone(contender)
-        if not (
-            problem.is_plain or isinstance(model, TableEstimator | Prepared) or _has_pipeline(model)
-        ):
-            model = Prepared(model)
-    elif contender == "auto":
-        model = RareClassifier(
-            pos_label=problem.classes.tolist()[problem.positive],
-            gap=problem.splitter.gap,
-            precautions=False,
+        ranks = hasattr(contender, "predict_proba") or hasattr(contender, "decision_function")
+        is_sampler = hasattr(contender, "fit_resample") and not ranks
+        return after_sampler(clone(contender)) if is_sampler else clone(contender)
+    if contender == "auto":
+        positive = problem.classes.tolist()[problem.positive]
+        return RareClassifier(
+            pos_label=positive, gap=problem.splitter.gap, precautions=False, guards="off"
         )
-    else:
-        model = make_method(contender) if contender in METHODS else make_baseline(contender)
-    unset = [name for name, value in model.get_params().items() if value is None]
-    values = {"random_state": seed, "n_jobs": 1}
-    leaves = {name: name.rpartition("__")[2] for name in unset}
-    return model.set_params(
-        **{name: values[leaf] for name, leaf in leaves.items() if leaf in values}
+    return make_method(contender) if contender in METHODS else make_baseline(contender)
+
+
+def _as_pandas(X: Any) -> Any:
+    """What most of scikit-learn's neighbours expect. With no pandas, an array."""
+    table = Table(X)
+    if not table.is_frame or table.data.implementation.is_pandas():
+        return X
+    if not find_spec("pandas"):
+        return table.data.to_numpy()
+    # Column by column, which needs no pyarrow.
+    return import_module("pandas").DataFrame(
+        {one.name: one.to_numpy() for one in table.data.iter_columns()}
     )
 
 
-def _has_pipeline(model: Any) -> bool:
-    """A pipeline does its own preparation, perhaps by column name."""
-    return any(isinstance(part, Pipeline) for part in (model, *model.get_params().values()))
-
-
-def _fit_and_score(model: Any, problem: Problem, train: Any, test: Any) -> dict[str, Any]:
-    table, labels = Table(problem.X), problem.classes[problem.y]
-    X_train, X_test = table.take(train), table.take(test)
-    extras = {} if problem.weight is None else {"sample_weight": problem.weight[train]}
+def _told(model: Any, problem: Problem, train: Ints) -> dict[str, Any]:
+    """The weights, groups and times, as its `fit` takes them."""
+    splitter, weight = (
+        problem.splitter.take(train),
+        None if problem.weight is None else problem.weight[train],
+    )
     if isinstance(model, TableEstimator):
-        inner = problem.splitter.take(train)
-        extras |= {"groups": inner.groups, "time": inner.time}
-    elif extras:
-        inner_model = (
-            model.estimator if isinstance(model, Prepared) and model.sampler is None else model
-        )
-        require(
-            has_fit_parameter(inner_model, "sample_weight"), "This method takes no sample_weight."
-        )
+        return {"sample_weight": weight, "groups": splitter.groups, "time": splitter.time}
+    inner = model.estimator if isinstance(model, Prepared) else model
+    told: dict[str, Any] = {}
+    is_resampled = isinstance(model, Prepared) and model.sampler is not None
+    if weight is not None:
+        keyword = None if is_resampled else keyword_for(inner, "sample_weight")
+        require(keyword, "This method takes no sample_weight.")
+        told[str(keyword)] = weight
+    if (
+        splitter.groups is not None
+        and not is_resampled
+        and (keyword := keyword_for(inner, "groups"))
+    ):
+        told[keyword] = splitter.groups
+    return told
+
+
+def _fit_and_score(model: Any, X: Any, problem: Problem, train: Ints, test: Ints) -> dict[str, Any]:
+    table, labels, extras = Table(X), problem.classes[problem.y], _told(model, problem, train)
+    X_train, X_test = table.take(train), table.take(test)
     started = time.perf_counter()
     model.fit(X_train, labels[train], **extras)
     fitted = time.perf_counter()
-    has_chances = hasattr(model, "predict_proba")
-    scores = np.asarray(
-        (model.predict_proba if has_chances else model.decision_function)(X_test), dtype=float
-    )
+    has_chances, scores = hasattr(model, "predict_proba"), class_scores(model, X_test)
     times = {"fit_time": fitted - started, "predict_time": time.perf_counter() - fitted}
-    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
     weight = np.ones(len(test)) if problem.weight is None else problem.weight[test]
     outcomes = Outcomes(problem.y[test], scores, weight, test, problem.positive)
     metrics = score_outcomes(

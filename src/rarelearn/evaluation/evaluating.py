@@ -11,12 +11,14 @@ from rarelearn.evaluation.result import Evaluation
 from rarelearn.evaluation.segments import PERIODS, Segments
 from rarelearn.evaluation.verdict import Scored, Truth, by_column, judge
 from rarelearn.methods.base import TableClassifier
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import as_table
 from rarelearn.tables.labels import codes_among
 
 
+@documented
 def evaluate(
     model: Any,
     X: Any = None,
@@ -30,18 +32,36 @@ def evaluate(
 ) -> Evaluation:
     """Score a fitted classifier, ours or any with `predict_proba`, on rows that it never saw.
 
-    With no rows, a RareClassifier gives its own out-of-fold figures. With no labels, it gives the
-    alert rate, each column's drift, and the precision and recall that the probabilities imply.
-
     Parameters
     ----------
-    y : the labels. Rows with a gap there are left out.
-    by : a column's name, one value per row, or "hour", "day", "week", "month" or "year".
-    as_of : when the labels were collected. Rows within the model's `gap` of then are left out.
-        None is the table's last moment.
-    sample_weight : one weight per row.
-    groups : rows that share a value count as one piece of evidence in the intervals.
-    pos_label : the class that matters, if not the model's own.
+    model : classifier
+        A fitted one.
+    X : table or None, default=None
+        With None, a RareClassifier gives its own out-of-fold figures.
+    y : array-like or None, default=None
+        The labels. Rows with a gap there are left out. With None, the result has the alert rate,
+        each column's drift, and the precision and recall that the probabilities imply.
+    by : str, array-like or None, default=None
+        A column's name, one value per row, or "hour", "day", "week", "month" or "year".
+    as_of : date, float or None, default=None
+        When the labels were collected. Rows within the model's `gap` of then are left out. None is
+        the table's last moment.
+    sample_weight : array-like or None, default=None
+        One weight per row.
+    groups : array-like or None, default=None
+        Rows that share a value count as one piece of evidence in the intervals.
+    pos_label : label or None, default=None
+        The class that matters, if not the model's own.
+
+    Returns
+    -------
+    Evaluation
+        It prints as tables, gives each metric by name, and has `to_html`.
+
+    Examples
+    --------
+    >>> model = rarelearn.RareBoostClassifier().fit(X[:300], y[:300])
+    >>> value, low, high = rarelearn.evaluate(model, X[300:], y[300:])["recall"]
     """
     check_is_fitted(model)
     if X is None:

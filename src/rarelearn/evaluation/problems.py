@@ -1,5 +1,6 @@
 """The tables of a comparison, each with its folds."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from rarelearn.auto.validating import choose_folds, is_own_folds
 from rarelearn.planning.plan import Plan
 from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
@@ -44,13 +46,17 @@ class Problem:
     plan: Plan
     # Where its rows were in the table.
     rows: Ints
+    # Its columns whose numbers are codes, and the user's own folds.
+    codes: list[int]
+    own_folds: list[Fold] | None
 
 
 @dataclass(frozen=True)
 class Design:
     """How tables are read and split."""
 
-    n_folds: int
+    # A count of folds, a splitter, or the folds themselves.
+    cv: Any
     n_repeats: int
     seed: int
     gap: float
@@ -59,6 +65,7 @@ class Design:
     precautions: bool
     target: str | None
     ignore: Any
+    categorical: Any
     options: ReadOptions
 
 
@@ -101,7 +108,9 @@ def _plan_files(found: Files, design: Design) -> Iterator[Folded]:
 
 def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int]:
     """Also how many of its rows are the first file's."""
-    table = Labelled.of(replace(found, paths=paths).read(), design.target)
+    listed = [design.categorical] if isinstance(design.categorical, str) else design.categorical
+    options = replace(found.options, categorical=[*found.options.categorical, *(listed or ())])
+    table = Labelled.of(replace(found, paths=paths, options=options).read(), design.target)
     cells = table.cells
     roles = replace(
         design.roles, **{role: table.name_of(name) for role, name in design.roles.named.items()}
@@ -109,28 +118,35 @@ def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int
     ignore = cells.match_listed(design.ignore or ())
     read = table.encode({*ignore, roles.named.get("groups", table.y.name)}, 1)
     X = Encoded(typed_frame(read, cells, [*ignore, roles.groups]), read.schema, read.matrix)
-    codes = [name for name in cells.match_listed(design.options.categorical) if name in X.names]
-    problem = _pose(X, table.y, replace(design, roles=roles, ignore=ignore), codes, len(paths) > 1)
+    codes = [name for name in cells.match_listed(options.categorical) if name in X.names]
+    problem = _pose(
+        X, table.y, replace(design, roles=roles, ignore=ignore, categorical=codes), len(paths) > 1
+    )
     return problem, int((cells.places["file"] == str(paths[0])).sum())
 
 
-def _pose(X: Any, y: Any, design: Design, codes: Any = None, has_folds: bool = False) -> Problem:
+def _pose(X: Any, y: Any, design: Design, has_folds: bool = False) -> Problem:
     table = as_table(X)
-    training = read_training(table, y, design.roles, None, design.ignore, 1)
+    training = read_training(table, y, design.roles, design.categorical, design.ignore, 1)
     splitter = replace(training.data.splitter, gap=design.gap)
     training = replace(training, data=replace(training.data, splitter=splitter))
     pos_label, protected = (
         match_label(training.classes, design.pos_label),
-        column_positions(codes, table.names, "categorical"),
+        column_positions(design.categorical, table.names, "categorical"),
     )
-    planned = make_plan(training, Controls(design.precautions, pos_label, protected, has_folds))
+    planned = make_plan(
+        training,
+        Controls(design.precautions, pos_label, protected, has_folds or is_own_folds(design.cv)),
+    )
     schema, data = planned.schema, planned.data
     require(not design.gap or data.splitter.time is not None, "gap needs a time order: pass time.")
+    own_folds = choose_folds(design.cv, training.data, planned) if is_own_folds(design.cv) else None
+    codes = [at for at, place in enumerate(schema.used_among(table.names)) if place in protected]
     table = table.select(schema.used_among(table.names)) if schema.unused else table
     table = Table(table.take(planned.rows)) if len(planned.rows) < table.shape[0] else table
     is_plain = schema.all_numbers and not np.isnan(data.X).any()
     known = data.y, planned.positive, data.weight, data.splitter
-    fingerprint = joblib.hash((data.X, schema.n_categories, known))
+    fingerprint = joblib.hash((data.X, schema.columns, known))
     return Problem(
         table.native,
         planned.classes,
@@ -140,15 +156,19 @@ def _pose(X: Any, y: Any, design: Design, codes: Any = None, has_folds: bool = F
         fingerprint,
         planned.plan,
         planned.rows,
+        codes,
+        own_folds,
     )
 
 
 def _split(name: str, problem: Problem, design: Design) -> Folded:
-    n_repeats = design.n_repeats if problem.splitter.time is None else 1
+    repeats = range(design.n_repeats if problem.splitter.time is None else 1)
+    drawn = (
+        problem.splitter.folds(problem.y, design.cv, design.seed + repeat) for repeat in repeats
+    )
     folds = [
         (problem, (train, test))
-        for repeat in range(n_repeats)
-        for train, test in problem.splitter.folds(problem.y, design.n_folds, design.seed + repeat)
+        for train, test in problem.own_folds or itertools.chain.from_iterable(drawn)
         if len(np.unique(problem.y[test])) > 1
     ]
     require(folds, f"{name} has too few rare rows, groups or times to split into folds.")

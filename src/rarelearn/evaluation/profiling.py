@@ -18,6 +18,7 @@ from rarelearn.planning.sample import Sample
 from rarelearn.planning.training import read_training
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet, percent
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.threads import thread_count
 from rarelearn.samplers.structure import Settings, cluster_rows
 from rarelearn.tables.containers import column_positions
@@ -86,6 +87,7 @@ class Profile(Result):
         return Page("Why is this class hard?", [lead, *map(str, self.plan.findings)], sheets)
 
 
+@documented
 def profile(
     X: Any,
     y: Any,
@@ -98,7 +100,17 @@ def profile(
     categorical: Any = None,
     n_jobs: int | None = None,
 ) -> Profile:
-    """Describe the positive class, and say what a RareClassifier with these settings would find."""
+    """Describe the positive class, and say what a RareClassifier with these settings would find.
+
+    Returns
+    -------
+    Profile
+        It prints as tables, and has `plan` and `to_html`.
+
+    Examples
+    --------
+    >>> found = rarelearn.profile(X, y)
+    """
     training = read_training(
         X, y, Roles(None, groups, time), categorical, ignore, thread_count(n_jobs)
     )

@@ -13,6 +13,7 @@ from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet
 from rarelearn.report.writing import write_table
 from rarelearn.runtime.errors import check_choice
+from rarelearn.validation.paired import p_against_best
 from rarelearn.validation.ranks import Ranks, rank_methods
 from rarelearn.validation.scores import METRIC_NAMES
 
@@ -24,7 +25,8 @@ _SHORT_NAMES = {
     "specificity": "Specif.",
     "brier": "Brier",
 }
-_SHORT_NAMES |= {"fit_time": "Fit s", "predict_time": "Predict s"}
+_SHORT_NAMES |= {"fit_time": "Fit s", "predict_time": "Predict s", "balanced_accuracy": "Bal. acc."}
+_HEADINGS = list((MEASURES | _SHORT_NAMES).values())
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +37,8 @@ class Comparison(Result):
     metric: str
     # By table: what was found in it, and what was done.
     plans: dict[str, Plan] = field(default_factory=dict)
+    # By table: a fold's tested rows over those that it trains on.
+    overlaps: dict[str, float] = field(default_factory=dict)
 
     @property
     def scores(self) -> pl.DataFrame:
@@ -44,11 +48,21 @@ class Comparison(Result):
         return self.trials.group_by("table", "method", maintain_order=True).agg(means)
 
     def ranks(self, metric: str | None = None) -> Ranks:
+        """Of the methods that have a score on every table."""
         metric = metric or self.metric
-        check_choice("metric", metric, MEASURES)
-        return rank_methods(
-            self._methods, self._grid(metric) * (-1 if metric in _LOWER_IS_BETTER else 1)
-        )
+        return rank_methods(self._methods, _sign(metric) * self._grid(metric))
+
+    def paired_tests(self, metric: str | None = None) -> pl.DataFrame:
+        """By table and method: the mean, its spread over the folds, and `p` against the best."""
+        metric, frames = metric or self.metric, []
+        sign = _sign(metric)
+        for (table,), trials in self.trials.group_by("table", maintain_order=True):
+            scores = trials[metric].to_numpy().reshape(len(self._methods), -1)
+            spread = scores.std(axis=1, ddof=1) if scores.shape[1] > 1 else np.nan
+            columns = {"table": table, "method": self._methods, "mean": scores.mean(axis=1)}
+            p_values = p_against_best(sign * scores, self.overlaps[table])
+            frames.append(pl.DataFrame(columns | {"spread": spread, "p": p_values}))
+        return pl.concat(frames)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Every trial."""
@@ -57,7 +71,7 @@ class Comparison(Result):
     def page(self) -> Page:
         ranks, title = self.ranks(), MEASURES[self.metric]
         several = ranks.n_tables > 1 and len(ranks.names) > 1
-        lead = [f"Methods: {len(ranks.names)}. Tables: {ranks.n_tables}. Ranked by: {title}."]
+        lead = [f"Methods: {len(self._methods)}. Tables: {ranks.n_tables}. Ranked by: {title}."]
         if several and not math.isnan(ranks.friedman_p):
             lead.append(
                 f"Friedman's test of equal ranks gives p = {ranks.friedman_p:.2g}. Mean ranks "
@@ -70,6 +84,8 @@ class Comparison(Result):
                 f"{table}: {found}" if len(self.plans) > 1 else str(found) for found in findings
             ]
         sheets = [self._standings(ranks, several), *self._failures()]
+        if ranks.n_tables == 1:
+            sheets[1:1] = [self._spreads(ranks), self._against_best(ranks)]
         return Page("Which method is best?", lead, sheets, ranks=ranks if several else None)
 
     def full_page(self) -> Page:
@@ -93,21 +109,41 @@ class Comparison(Result):
     def _standings(self, ranks: Ranks, several: bool) -> Sheet:
         means = self.scores.group_by("method").agg(pl.col(*MEASURES).mean().fill_null(math.nan))
         by_method = {row[0]: row[1:] for row in means.rows()}
-        across = [
-            [float(rank), int(wins)] * several
-            for rank, wins in zip(ranks.means, ranks.wins, strict=True)
-        ]
+        across = {
+            name: [float(rank), int(wins)]
+            for name, rank, wins in zip(ranks.names, ranks.means, ranks.wins, strict=True)
+        }
         rows = [
-            [name, *extra, *by_method[name]]
-            for name, extra in zip(ranks.names, across, strict=True)
+            [name, *(across.get(name, [math.nan] * 2) if several else ()), *by_method[name]]
+            for name in self._in_order(ranks)
         ]
-        header = ["Method", *["Rank", "Wins"] * several, *(MEASURES | _SHORT_NAMES).values()]
-        return Sheet("Mean scores", header, rows)
+        return Sheet(
+            "Mean scores", ["Method", *(["Rank", "Wins"] if several else ()), *_HEADINGS], rows
+        )
+
+    def _spreads(self, ranks: Ranks) -> Sheet:
+        spreads = self.trials.group_by("method").agg(pl.col(*MEASURES).std().fill_null(math.nan))
+        by_method = {row[0]: list(row) for row in spreads.rows()}
+        rows = [by_method[name] for name in self._in_order(ranks)]
+        return Sheet("Standard deviations over the folds", ["Method", *_HEADINGS], rows)
+
+    def _against_best(self, ranks: Ranks) -> Sheet:
+        by_method = {row[0]: list(row) for row in self.paired_tests().drop("table").rows()}
+        note = "A paired t-test, corrected for overlapping folds and for the count of methods."
+        header = ["Method", MEASURES[self.metric], "Spread", "p"]
+        return Sheet("Against the best", header, [by_method[name] for name in ranks.names], note)
+
+    def _in_order(self, ranks: Ranks) -> list[str]:
+        return [*ranks.names, *(name for name in self._methods if name not in ranks.names)]
 
     def _failures(self) -> list[Sheet]:
-        failed = self.trials.drop_nulls("error").group_by("method", maintain_order=True)
-        rows = failed.agg(pl.col("table").n_unique(), pl.col("error").first()).rows()
-        note = "A method ranks last where it failed, and its means leave those tables out."
-        return [
-            Sheet("Failures", ["Method", "Tables", "First error"], list(map(list, rows)), note)
-        ] * bool(rows)
+        failed = self.trials.drop_nulls("error").group_by("method", "error", maintain_order=True)
+        rows = failed.agg(pl.col("table").n_unique()).select("method", "table", "error").rows()
+        note = "A method that failed is left out of the ranks and tests."
+        header = ["Method", "Tables", "Error"]
+        return [Sheet("Failures", header, list(map(list, rows)), note)] if rows else []
+
+
+def _sign(metric: str) -> int:
+    check_choice("metric", metric, MEASURES)
+    return -1 if metric in _LOWER_IS_BETTER else 1

@@ -10,7 +10,7 @@ from rarelearn.features.history.events import Events
 from rarelearn.features.history.history import History
 from rarelearn.features.text import Corpus, TextModel
 from rarelearn.runtime.arrays import Array, Matrix
-from rarelearn.tables.schema import Schema
+from rarelearn.tables.schema import ColumnSchema, Schema
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class Extras:
             name = schema.names[text.column]
             names += [f"length of {name}", *(f"wording of {name}{suffix}" for suffix in suffixes)]
         return names + self.history.names(schema.names)
+
+    def columns(self, schema: Schema, labels: Sequence[Any]) -> list[ColumnSchema]:
+        names = self.names(schema, labels)[len(schema.columns) :]
+        return [*schema.columns, *(ColumnSchema(name, "number") for name in names)]
 
     def check(self, schema: Schema) -> None:
         for text in self.texts:

@@ -12,6 +12,7 @@ from rarelearn.boosting.learners import EstimatorLearner, TreeLearner, round_sco
 from rarelearn.methods.base import HasRules, Method, squeeze_two_classes
 from rarelearn.methods.model import to_probabilities
 from rarelearn.runtime.arrays import Array, Floats
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_integer, require
 from rarelearn.task import Fit, Task
 from rarelearn.trees.ensemble import MAX_DEPTH
@@ -24,15 +25,21 @@ class AdaptiveBooster(HasRules, Method):
 
     Parameters
     ----------
-    n_estimators : rounds.
-    max_depth : 1 for stumps.
-    estimator : any scikit-learn classifier, in place of the engine's trees. Cannot be saved.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    n_estimators : int, default=15
+        Rounds.
+    max_depth : int, default=1
+        1 for stumps.
+    estimator : classifier or None, default=None
+        Any scikit-learn classifier, in place of the engine's trees. Cannot be saved.
 
     Attributes
     ----------
-    estimator_weights_, estimator_errors_ : each round's α and weighted error.
-    rules_ : the model as rules, in the user's units.
+    estimator_weights_ : ndarray
+        Each round's α.
+    estimator_errors_ : ndarray
+        Each round's weighted error.
+    rules_ : Rules
+        The model as rules, in the user's units.
     """
 
     def __init__(
@@ -102,29 +109,33 @@ def class_costs(task: Task) -> Floats:
     return np.where(task.y, RARE_COST, COMMON_COST)
 
 
+@documented
 class AdaBoostM1Classifier(AdaptiveBooster):
-    """AdaBoost.M1 (Freund and Schapire 1996), blind to the imbalance. See AdaptiveBooster."""
+    """AdaBoost.M1 (Freund and Schapire 1996), blind to the imbalance."""
 
     def rule(self, task: Task) -> tuple[Rule, dict[str, Any]]:
         return Rule(balanced=False), {}
 
 
+@documented
 class AdaCostClassifier(AdaptiveBooster):
-    """AdaCost (Fan et al. 1999): rare rows gain weight faster. See AdaptiveBooster."""
+    """AdaCost (Fan et al. 1999): rare rows gain weight faster."""
 
     def rule(self, task: Task) -> tuple[Rule, dict[str, Any]]:
         return Rule(cost=class_costs(task)), {}
 
 
+@documented
 class RUSBoostClassifier(AdaptiveBooster):
-    """RUSBoost (Seiffert et al. 2010): a balanced random subset each round. See AdaptiveBooster."""
+    """RUSBoost (Seiffert et al. 2010): a balanced random subset each round."""
 
     def rule(self, task: Task) -> tuple[Rule, dict[str, Any]]:
         return Rule(first=UNIFORM, later=UNIFORM), {}
 
 
+@documented
 class USCBoostClassifier(AdaptiveBooster):
-    """USCBoost: AdaCost on the rare rows and the heaviest common ones. See AdaptiveBooster."""
+    """USCBoost: AdaCost on the rare rows and the heaviest common ones."""
 
     def rule(self, task: Task) -> tuple[Rule, dict[str, Any]]:
         return Rule(first=UNIFORM, later=HEAVIEST, cost=class_costs(task)), {}

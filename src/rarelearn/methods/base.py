@@ -129,6 +129,20 @@ class Method(TableClassifier):
 
     Its working appears as attributes: as they are for two classes, as one list entry per class
     for more. Per-row working skips the rows whose `sample_weight` is zero.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    feature_importances_ : ndarray
+        Each column's share of the movement in the scores.
+    base_value_ : float
+        The log-odds that `explain` starts from.
+
+    Examples
+    --------
+    >>> model = rarelearn.{name}(random_state=0).fit(X, y)
+    >>> chances = model.predict_proba(X[:5])
     """
 
     # Whether `fit_task` follows a task's `monotone`.

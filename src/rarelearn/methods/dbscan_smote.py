@@ -7,6 +7,7 @@ import numpy as np
 from rarelearn.boosting.adaptive import Rule, boost
 from rarelearn.boosting.learners import TreeLearner
 from rarelearn.methods.base import HasRules, Method
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import require
 from rarelearn.samplers.dbscan_smote import DBSCANSMOTESteps
 from rarelearn.task import Fit, Task
@@ -14,11 +15,21 @@ from rarelearn.trees.binning import MAX_BINS, fit_features
 from rarelearn.trees.categories import folds_of
 
 
+@documented
 class DBSCANSMOTEClassifier(HasRules, DBSCANSMOTESteps, Method):
     """AdaBoost.M1 on a table that DBSCAN-SMOTE has balanced, using the columns its swarm kept.
 
-    See DBSCANSMOTESteps. Here `sampling_strategy` is "auto" or a ratio, and `feature_mask_` marks
-    the columns in use.
+    Parameters
+    ----------
+    sampling_strategy : "auto" or float, default="auto"
+        The wanted ratio of rare rows to common ones, after those are cleaned. "auto" is 1.
+
+    Attributes
+    ----------
+    feature_mask_ : ndarray
+        The columns in use.
+    rules_ : Rules
+        The model as rules, in the user's units.
     """
 
     def check_settings(self) -> None:

@@ -9,6 +9,7 @@ from rarelearn.geometry.density import density_peaks, overlap_region
 from rarelearn.geometry.sampling import SAMPLE_SIZE, check_sample_size, pool_rows, reference_rows
 from rarelearn.geometry.space import fit_space
 from rarelearn.methods.adaboost import AdaptiveBooster, class_costs
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_number
 from rarelearn.task import Task
 
@@ -17,21 +18,29 @@ _WEIGHT_FLOOR = 1e-12
 _POOL_PER_RARE_ROW = 2
 
 
+@documented
 class DPBCPUSBoostClassifier(AdaptiveBooster):
     """Undersampled, cost-sensitive boosting, steered by density peaks and a ball partition.
 
     Parameters
     ----------
-    cutoff_quantile : d_c, as a quantile of a class's non-zero pairwise distances.
-    sample_size : steps are exact up to this many rows a class; None makes them always so.
-    The others are AdaptiveBooster's.
+    cutoff_quantile : float, default=0.02
+        d_c, as a quantile of a class's non-zero pairwise distances.
 
     Attributes
     ----------
-    density_, separation_ : ρ and δ of each training row; NaN outside the pool of a large class.
-    overlap_ : the common rows in the easily misclassified region.
-    sampling_weights_ : each common row's chance in round 1.
-    costs_, is_rare_ : each row's cost, and its side.
+    density_ : ndarray
+        ρ of each training row; NaN outside the pool of a large class.
+    separation_ : ndarray
+        δ of each training row, likewise.
+    overlap_ : ndarray
+        The common rows in the easily misclassified region.
+    sampling_weights_ : ndarray
+        Each common row's chance in round 1.
+    costs_ : ndarray
+        Each row's cost.
+    is_rare_ : ndarray
+        Each row's side.
     """
 
     def __init__(

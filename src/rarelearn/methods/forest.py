@@ -6,6 +6,7 @@ import numpy as np
 
 from rarelearn.boosting.rows import gather_rows
 from rarelearn.methods.base import Method
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_integer, check_number
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Fit, Task
@@ -19,16 +20,21 @@ _MAX_TRIES = 16
 _FLOOR_PER_PREVALENCE = 0.1
 
 
+@documented
 class ForestClassifier(Method):
     """Extremely randomised trees with native gaps and categories.
 
     Parameters
     ----------
-    n_estimators : trees.
-    max_features : the share of the columns, up to 16, that each split tries one random cut in.
-    min_samples_leaf : the fewest rows in a leaf.
-    max_rows : on a larger table, trees see a sample of this many rows, weighted to stay unbiased.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    n_estimators : int, default=200
+        Trees.
+    max_features : float, default=0.3
+        The share of the columns, up to 16, that each split tries one random cut in.
+    min_samples_leaf : int, default=2
+        The fewest rows in a leaf.
+    sample_size : int or None, default=30000
+        On a larger table, trees see a sample of this many rows, weighted to stay unbiased. None is
+        all.
     """
 
     def __init__(
@@ -37,7 +43,7 @@ class ForestClassifier(Method):
         *,
         max_features: float = 0.3,
         min_samples_leaf: int = 2,
-        max_rows: int = 30_000,
+        sample_size: int | None = 30_000,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -45,7 +51,7 @@ class ForestClassifier(Method):
         self.n_estimators = n_estimators
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
-        self.max_rows = max_rows
+        self.sample_size = sample_size
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -54,7 +60,8 @@ class ForestClassifier(Method):
         check_integer("n_estimators", self.n_estimators, 1)
         check_number("max_features", self.max_features, 1e-6, 1)
         check_integer("min_samples_leaf", self.min_samples_leaf, 1)
-        check_integer("max_rows", self.max_rows, 10)
+        if self.sample_size is not None:
+            check_integer("sample_size", self.sample_size, 10)
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
@@ -64,7 +71,7 @@ class ForestClassifier(Method):
         n_tries = min(_MAX_TRIES, max(1, round(self.max_features * len(bins))))
 
         def grow(first: int) -> list[Nodes]:
-            rows, weight = task.thinning(self.max_rows, task.rng(2, first))
+            rows, weight = task.thinning(self.sample_size or len(task.y), task.rng(2, first))
             data = gather_rows(bins, rows), task.y[rows], weight
             numbers = range(first, min(first + _TREES_PER_JOB, self.n_estimators))
             keys = [hash((task.seed, number)) for number in numbers]

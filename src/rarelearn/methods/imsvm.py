@@ -1,51 +1,38 @@
-"""IMSVM (Liu, Li, Li and Zhu): an SVM trained outwards from the sparsest common rows."""
+"""IMSVM (Liu, Li, Li and Zhu), and the two methods that it was compared with."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from rarelearn.geometry.density import cutoff_density, cutoff_distance
-from rarelearn.geometry.sampling import (
-    SAMPLE_SIZE,
-    at_most,
-    check_sample_size,
-    pool_rows,
-    reference_rows,
-)
-from rarelearn.geometry.space import MetricSpace, fit_space
-from rarelearn.methods.base import Method
-from rarelearn.methods.scorers import GaussianSum
-from rarelearn.runtime.arrays import Bools, Floats, Ints, Singles
+from rarelearn.geometry.kmeans import kmeans
+from rarelearn.geometry.sampling import SAMPLE_SIZE, apportion, reference_rows
+from rarelearn.methods.svm import QUICK_ROWS, Pool, Round, RoundsSVM
+from rarelearn.runtime.arrays import Floats, rows_by_label
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_integer, check_number
-from rarelearn.runtime.threads import interruptible, thread_map
-from rarelearn.task import Fit, Task
-
-_POOL_PER_RARE_ROW = 4
-# The solver is done with this many rows before anyone could press Ctrl-C.
-_QUICK_ROWS = 500
+from rarelearn.runtime.threads import thread_map
+from rarelearn.samplers.synthesis import interpolate, plan_rows, spread_evenly
+from rarelearn.task import Task
 
 
-class IMSVMClassifier(Method):
+@documented
+class IMSVMClassifier(RoundsSVM):
     """A Gaussian SVM on balanced sets of support vectors and common rows ranked by density.
 
     Parameters
     ----------
-    C : the SVM's penalty.
-    gamma : the kernel's width; None is 1 over the count of columns.
-    cutoff_quantile : d_c, as a quantile of the common class's non-zero pairwise distances.
-    target_gmean, max_rounds : stop at this G-mean on the training rows, or after this many rounds.
-    sample_size : steps are exact up to this many rows a class; None makes them always so.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    cutoff_quantile : float, default=0.02
+        d_c, as a quantile of the common class's non-zero pairwise distances.
 
     Attributes
     ----------
-    density_ : of each common training row that was ranked; NaN for the others.
-    support_ : the training rows that are the support vectors.
-    round_scores_ : each round's G-mean; empty if the classes were near enough to balance.
+    density_ : ndarray
+        Of each common training row that was ranked; NaN for the others.
     """
+
+    _per_row = ("density",)
 
     def __init__(
         self,
@@ -71,104 +58,133 @@ class IMSVMClassifier(Method):
         self.n_jobs = n_jobs
 
     def check_settings(self) -> None:
-        check_number("C", self.C, 0, exclusive=True)
-        if self.gamma is not None:
-            check_number("gamma", self.gamma, 0, 1e20, exclusive=True)
+        super().check_settings()
         check_number("cutoff_quantile", self.cutoff_quantile, 0, 1, exclusive=True)
-        check_number("target_gmean", self.target_gmean, 0, 1)
-        check_integer("max_rounds", self.max_rounds, 1)
-        check_sample_size(self.sample_size)
 
-    def fit_task(self, task: Task) -> Fit:
-        space = fit_space(task.X, task.n_categories, task.n_threads)
-        n_rare = task.n_rare
-        is_balanced = len(task.y) <= 3 * n_rare
-        rows = self._pool(task, is_balanced)
-        trainer = _Trainer(
-            space,
-            space.transform(task.X[rows], task.n_threads),
-            task.y[rows],
-            task.weights()[rows],
-            self.C,
-            float(self.gamma or 1 / task.X.shape[1]),
-        )
-        density, scores = np.full(len(task.y), np.nan), np.zeros(0)
-        if is_balanced:
-            scorer, support = trainer.train(np.arange(len(rows)), balanced=False)
-        else:
-            common = np.flatnonzero(~trainer.y)
-            density[rows[common]] = counts = self._density(trainer.points[common], task)
-            ranked = common[np.argsort(counts, kind="stable")]
-            scorer, support, scores = self._go_round(trainer, ranked, task.n_threads)
-        return Fit(scorer, {"density": density, "support": rows[support], "round_scores": scores})
-
-    def _pool(self, task: Task, is_balanced: bool) -> Ints:
-        rng, (rare, common) = task.rng(2), task.sides()
-        if is_balanced:  # Thinned alike, as an ordinary SVM decides at the table's own ratio.
-            kept = at_most(len(common), self.sample_size, rng)
-            n_rare = max(1, round(len(rare) * len(kept) / len(common)))
-            return np.concatenate([rare[at_most(len(rare), n_rare, rng)], common[kept]])
-        if self.sample_size is not None and len(common) > self.sample_size:
-            # The solver is quadratic.
-            rare = rare[at_most(len(rare), 3 * self.sample_size // 5, rng)]
-        needed = _POOL_PER_RARE_ROW * len(rare)
-        return np.concatenate([rare, common[pool_rows(len(common), needed, self.sample_size, rng)]])
-
-    def _density(self, points: Singles, task: Task) -> Ints:
+    def rounds(self, pool: Pool, task: Task, shown: dict[str, Floats]) -> Iterator[Round]:
+        rare, common = np.flatnonzero(pool.y), np.flatnonzero(~pool.y)
+        points = pool.points[common]
         references = points[reference_rows(len(points), self.sample_size, task.rng(3))]
         cutoff = cutoff_distance(references, self.cutoff_quantile, task.n_threads)
-        return cutoff_density(points, references, cutoff, task.n_threads)
-
-    def _go_round(
-        self, trainer: "_Trainer", ranked: Ints, n_threads: int
-    ) -> tuple[GaussianSum, Ints, Floats]:
-        rare = np.flatnonzero(trainer.y)
-        sparsest, next_sparsest, waiting = np.split(ranked, [len(rare), 2 * len(rare)])
+        shown["density"][common] = density = cutoff_density(
+            points, references, cutoff, task.n_threads
+        )
+        ranked = common[np.argsort(density, kind="stable")]
+        *sparsest, waiting = np.split(ranked, [len(rare), 2 * len(rare)])
         starts = thread_map(
-            lambda common: trainer.train(np.concatenate([rare, common]))[1],
-            [sparsest, next_sparsest],
-            n_threads if 2 * len(rare) > _QUICK_ROWS else 1,
+            lambda rows: pool.train(np.r_[rare, rows])[1],
+            sparsest,
+            task.n_threads if 2 * len(rare) > QUICK_ROWS else 1,
         )
         support = np.union1d(*starts)
-        rounds, scores = [], []
-        for _ in range(self.max_rounds):
+        while len(waiting):
             added, waiting = np.split(waiting, [len(support)])
-            scorer, support = trainer.train(np.concatenate([support, added]))
-            rounds.append((scorer, support))
-            scores.append(trainer.g_mean(scorer, n_threads))
-            if scores[-1] >= self.target_gmean or not len(waiting):
-                break
-        return *rounds[np.argmax(scores)], np.array(scores)
+            yield (done := pool.round(np.r_[support, added]))
+            support = done.support
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    space: MetricSpace
-    points: Singles
-    y: Bools
-    weight: Floats
-    C: float
-    gamma: float
+@documented
+class WSVMClassifier(RoundsSVM):
+    """WSVM (Wang, Zhang and Ma 2015): an SVM on the clusters' edges, corrected by its mistakes.
 
-    def train(self, rows: Ints, balanced: bool = True) -> tuple[GaussianSum, Ints]:
-        """An SVM on some rows, and the rows that support it."""
-        y, weight = self.y[rows], self.weight[rows]
-        if balanced:
-            weight = weight / np.bincount(y, weight)[y.astype(int)]
+    Parameters
+    ----------
+    n_clusters : int, default=5
+        The k of k-means on the common class.
+    """
 
-        def solve() -> Any:
-            # Rows and settings are checked already, and on a small table checks outlast the solver.
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                svm = SVC(C=self.C, gamma=self.gamma, cache_size=400)
-                return svm.fit(self.points[rows], y, sample_weight=weight / weight.mean())
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        gamma: float | None = None,
+        n_clusters: int = 5,
+        target_gmean: float = 0.9,
+        max_rounds: int = 20,
+        sample_size: int | None = SAMPLE_SIZE,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.n_clusters = n_clusters
+        self.target_gmean = target_gmean
+        self.max_rounds = max_rounds
+        self.sample_size = sample_size
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
-        svm = interruptible(solve) if len(rows) > _QUICK_ROWS else solve()
-        centres = svm.support_vectors_.astype(np.float32)
-        weights, intercept = svm.dual_coef_[0].copy(), float(svm.intercept_[0])
-        # scikit-learn numbers support vectors among the rows of positive weight, which all are.
-        return GaussianSum(self.space, centres, weights, self.gamma, intercept), rows[svm.support_]
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_integer("n_clusters", self.n_clusters, 1)
 
-    def g_mean(self, scorer: GaussianSum, n_threads: int) -> float:
-        right = (scorer.score_points(self.points, n_threads) > 0) == self.y
-        rates = np.bincount(self.y, self.weight * right) / np.bincount(self.y, self.weight)
-        return float(np.sqrt(rates.prod()))
+    def rounds(self, pool: Pool, task: Task, shown: dict[str, Floats]) -> Iterator[Round]:
+        common, is_used = np.flatnonzero(~pool.y), pool.y.copy()
+        points = pool.points[common]
+        centres, labels = kmeans(
+            points, min(self.n_clusters, len(points)), task.rng(3), task.n_threads
+        )
+        distances = np.linalg.norm(points - centres[labels], axis=1)
+        quotas = apportion(np.bincount(labels), int(pool.y.sum()))
+        for rows, quota in zip(rows_by_label(labels), quotas, strict=True):
+            is_used[common[rows[np.argsort(-distances[rows], kind="stable")[:quota]]]] = True
+        while True:
+            yield (done := pool.round(np.flatnonzero(is_used)))
+            if not (is_mistaken := ~is_used & (done.margins > 0)).any():
+                return
+            is_used |= is_mistaken
+
+
+@documented
+class ALSMOTESVMClassifier(RoundsSVM):
+    """ALSMOTE-SVM: an SVM that asks for the common rows nearest its boundary, balanced by SMOTE.
+
+    Parameters
+    ----------
+    k_neighbors : int, default=5
+        How many nearest rare rows SMOTE draws a partner from.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        gamma: float | None = None,
+        k_neighbors: int = 5,
+        target_gmean: float = 0.9,
+        max_rounds: int = 20,
+        sample_size: int | None = SAMPLE_SIZE,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.k_neighbors = k_neighbors
+        self.target_gmean = target_gmean
+        self.max_rounds = max_rounds
+        self.sample_size = sample_size
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_integer("k_neighbors", self.k_neighbors, 1)
+
+    def rounds(self, pool: Pool, task: Task, shown: dict[str, Floats]) -> Iterator[Round]:
+        rare, rng = np.flatnonzero(pool.y), task.rng(3)
+        points, none_discrete = pool.points[rare], np.zeros(pool.points.shape[1], dtype=bool)
+        used, waiting = np.split(rng.permutation(np.flatnonzero(~pool.y)), [2 * len(rare)])
+        while True:
+            each = spread_evenly(len(used) - len(rare), np.ones(len(rare)), rng)
+            plan = plan_rows(points, each, self.k_neighbors, self.sample_size, rng, task.n_threads)
+            yield (
+                done := pool.round(np.r_[rare, used], interpolate(points, none_discrete, plan, 1))
+            )
+            if not len(waiting):
+                return
+            nearest_first = waiting[np.argsort(np.abs(done.margins[waiting]), kind="stable")]
+            used, waiting = np.r_[used, nearest_first[: len(rare)]], nearest_first[len(rare) :]

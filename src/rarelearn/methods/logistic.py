@@ -1,18 +1,17 @@
 """Smooth members of the blend: logistic regression on ramps, and on Gaussian bumps."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rarelearn.geometry.distances import gaussian, map_distances
-from rarelearn.geometry.space import MAX_CATEGORY_AXES, MetricSpace, fit_space
 from rarelearn.methods.base import Method
+from rarelearn.methods.placing import Placed, place_rows
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
-from rarelearn.runtime.arrays import Bools, Floats, Matrix, Singles
+from rarelearn.runtime.arrays import Floats, Singles
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_integer, check_number, require
 from rarelearn.task import Fit, Task
-from rarelearn.trees.categories import category_rates, folds_of, slots_of
 from rarelearn.validation.logistic import fit_logistic
 
 _MAX_ROWS = 10_000
@@ -21,18 +20,18 @@ _MAX_AXES = 5000
 _MAX_RAMPS = 400
 # Past this many standard deviations, a curve stays level.
 _REACH = 8.0
-# A wild value lies this many spans outside the middle 70%. Any value past the knee is damped.
-_FENCE, _KNEE = 3.0, 2.0
 
 
+@documented
 class AdditiveClassifier(Method):
     """Logistic regression in which each column has a piecewise-linear curve.
 
     Parameters
     ----------
-    n_knots : bends per numeric column, at its quantiles; 0 is plain logistic regression.
-    C : the inverse of the L2 penalty.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    n_knots : int, default=4
+        Bends per numeric column, at its quantiles; 0 is plain logistic regression.
+    C : float, default=0.3
+        The inverse of the L2 penalty.
     """
 
     keeps_directions = True
@@ -46,7 +45,7 @@ class AdditiveClassifier(Method):
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_knots = n_knots
+        self.n_knots: int = n_knots
         self.C = C
         self.categorical = categorical
         self.random_state = random_state
@@ -57,7 +56,7 @@ class AdditiveClassifier(Method):
         check_number("C", self.C, 0, exclusive=True)
 
     def fit_task(self, task: Task) -> Fit:
-        rows = _place_rows(task)
+        rows = place_rows(task, _MAX_ROWS)
         n_axes = rows.points.shape[1]
         require(
             n_axes <= _MAX_AXES,
@@ -86,15 +85,44 @@ class AdditiveClassifier(Method):
         )
 
 
+@documented
+class LinearClassifier(AdditiveClassifier):
+    """Plain logistic regression, on any table.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The inverse of the L2 penalty.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        categorical: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    n_knots = 0
+
+
+@documented
 class KernelLogisticClassifier(Method):
     """Logistic regression with a Gaussian kernel, on a sample of the rows as centres (Nyström).
 
     Parameters
     ----------
-    n_centres : up to half of them are rare rows.
-    C : the inverse of the L2 penalty.
-    width : gamma is 1 over this many times the count of columns.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    n_centres : int, default=200
+        Up to half of them are rare rows.
+    C : float, default=20.0
+        The inverse of the L2 penalty.
+    gamma : float or None, default=None
+        The Gaussian kernel's coefficient. None is a half over the count of columns.
     """
 
     def __init__(
@@ -102,14 +130,14 @@ class KernelLogisticClassifier(Method):
         n_centres: int = 200,
         *,
         C: float = 20.0,
-        width: float = 2.0,
+        gamma: float | None = None,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_centres = n_centres
         self.C = C
-        self.width = width
+        self.gamma = gamma
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -117,15 +145,16 @@ class KernelLogisticClassifier(Method):
     def check_settings(self) -> None:
         check_integer("n_centres", self.n_centres, 2, 5000)
         check_number("C", self.C, 0, exclusive=True)
-        check_number("width", self.width, 1e-6)
+        if self.gamma is not None:
+            check_number("gamma", self.gamma, 0, 1e20, exclusive=True)
 
     def fit_task(self, task: Task) -> Fit:
         from scipy.linalg import solve_triangular
 
-        rows, rng = _place_rows(task), task.rng(3)
+        rows, rng = place_rows(task, _MAX_ROWS), task.rng(3)
         rare, common = (rng.permutation(np.flatnonzero(side)) for side in (rows.y, ~rows.y))
         chosen = np.r_[rare[: self.n_centres // 2], common][: self.n_centres]
-        centres, gamma = rows.points[chosen], 1 / (self.width * task.X.shape[1])
+        centres, gamma = rows.points[chosen], float(self.gamma or 0.5 / task.X.shape[1])
         blocks = map_distances(
             lambda block: gaussian(block, gamma), rows.points, centres, task.n_threads
         )
@@ -137,53 +166,7 @@ class KernelLogisticClassifier(Method):
         return Fit(GaussianSum(rows.space, centres, coefficients @ whitening, gamma, intercept))
 
 
-class _Rows(NamedTuple):
-    space: MetricSpace
-    points: Singles
-    y: Bools
-    weight: Floats
-
-
-def _place_rows(task: Task) -> _Rows:
-    """A bounded sample in the metric space. A column of many categories becomes their rare rate."""
-    task = task.with_unit_weights()
-    rows, weight = task.thinning(_MAX_ROWS, task.rng(2))
-    folds = folds_of(task)
-    rates = {
-        column: category_rates(
-            task.X[:, column], task.n_categories[column], task.y, task.weights(), folds
-        )
-        for column in np.flatnonzero(task.n_categories > MAX_CATEGORY_AXES).tolist()
-    }
-    lines = {column: table[0, 1:] for column, table in rates.items()}
-    X = task.X[rows]
-    space = _withstanding(fit_space(task.X, task.n_categories, task.n_threads, lines), X)
-    points = space.transform(X, task.n_threads)
-    for column, table in rates.items():
-        slots = slots_of(X[:, column])
-        points[:, (space.columns == column).argmax()] = table[folds[rows], slots] * (slots > 0)
-    return _Rows(space, points, task.y[rows], weight)
-
-
-def _withstanding(space: MetricSpace, X: Matrix) -> MetricSpace:
-    """Centred and scaled without the wildest values, which would flatten all the others."""
-    axes = np.flatnonzero((space.scale > 0) & (np.diff(space.starts) == 0))
-    values = np.sort(X[:: 1 + len(X) // 2000, space.columns[axes]].T.astype(np.float64), axis=1)
-    counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
-    low, high = np.take_along_axis(values, (counts * np.array([0.15, 0.85])).astype(int), axis=1).T[
-        ..., None
-    ]
-    is_tame = (values >= low - _FENCE * (high - low)) & (values <= high + _FENCE * (high - low))
-    sizes = is_tame.sum(axis=1).clip(1)
-    means = np.where(is_tame, values, 0).sum(axis=1) / sizes
-    spreads = np.sqrt((np.where(is_tame, values - means[:, None], 0) ** 2).sum(axis=1) / sizes)
-    is_wild = (high > low)[:, 0] & (sizes < counts[:, 0]) & (spreads > 0)
-    centre, scale = space.centre.copy(), space.scale.copy()
-    centre[axes[is_wild]], scale[axes[is_wild]] = means[is_wild], 1 / spreads[is_wild]
-    return replace(space, centre=centre, scale=scale, knee=_KNEE)
-
-
-def _ramps(rows: _Rows, n_knots: int) -> tuple[Any, Singles, Singles]:
+def _ramps(rows: Placed, n_knots: int) -> tuple[Any, Singles, Singles]:
     """Every axis whole, then its pieces between knots that both classes have a say in."""
     n_axes = rows.points.shape[1]
     axes, low, high = np.arange(n_axes), np.full(n_axes, -_REACH), np.full(n_axes, _REACH)
@@ -201,7 +184,7 @@ def _ramps(rows: _Rows, n_knots: int) -> tuple[Any, Singles, Singles]:
     return axes, low.astype(np.float32), high.astype(np.float32)
 
 
-def _fit(features: Singles, rows: _Rows, C: float) -> tuple[Floats, float]:
+def _fit(features: Singles, rows: Placed, C: float) -> tuple[Floats, float]:
     features = np.vstack([features, np.ones(len(rows.y), dtype=np.float32)])
     penalty = np.r_[np.full(len(features) - 1, 1 / C), 1e-6]
     centre = np.zeros(len(features))

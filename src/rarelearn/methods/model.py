@@ -74,9 +74,8 @@ class Model:
         return self.extras.encode(X, self.schema, n_threads)
 
     def encoded_columns(self) -> list[ColumnSchema]:
-        own, labels = self.schema.columns, self.classes[task_labels(len(self.classes))].tolist()
-        names = self.extras.names(self.schema, labels)[len(own) :]
-        return [*own, *(ColumnSchema(name, "number") for name in names)]
+        labels = self.classes[task_labels(len(self.classes))].tolist()
+        return self.extras.columns(self.schema, labels)
 
     def orient(self, scores: Sequence[Floats]) -> Floats:
         return orient(scores, self.is_rare)

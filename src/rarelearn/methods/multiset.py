@@ -21,6 +21,7 @@ from rarelearn.geometry.sampling import (
 from rarelearn.geometry.space import fit_space
 from rarelearn.methods.base import Method
 from rarelearn.runtime.arrays import Floats, Ints, Singles
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
 from rarelearn.runtime.threads import thread_map
 from rarelearn.task import Fit, Task
@@ -36,24 +37,35 @@ _MAX_BINS, _FEATURE_SHARE, _L2 = 63, 0.5, 1.0
 _BATCH_CELLS = 16_000
 
 
+@documented
 class MultiSetBoostClassifier(Method):
     """Gradient boosting with one tree per balanced subset, drawn by density within clusters.
 
     Parameters
     ----------
-    n_estimators : subsets, and so trees.
-    learning_rate, max_depth : as in any gradient booster.
-    n_neighbors : the source's v, the neighbours that a density is measured over.
-    alpha : the weight of a row's density in its cluster, against its nearness to the rare class.
-    step : "leaf" takes a Newton step per leaf; "tree" the source's one weight per tree.
-    sample_size : steps are exact up to this many rows a class; None makes them always so.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    n_estimators : int, default=100
+        Subsets, and so trees.
+    learning_rate : float, default=0.05
+        What each tree's step is multiplied by.
+    max_depth : int, default=6
+        The levels of each tree.
+    n_neighbors : int, default=5
+        The source's v, the neighbours that a density is measured over.
+    alpha : float, default=0.5
+        The weight of a row's density in its cluster, against its nearness to the rare class.
+    step : str, default="leaf"
+        "leaf" takes a Newton step per leaf; "tree" the source's one weight per tree.
 
     Attributes
     ----------
-    pool_ : the common rows that subsets are drawn from.
-    clusters_, sampling_weights_ : per row of the pool. Weights add up to 1 within a cluster.
-    quotas_ : the rows that each cluster gives to a subset.
+    pool_ : ndarray
+        The common rows that subsets are drawn from.
+    clusters_ : ndarray
+        Of each row of the pool.
+    sampling_weights_ : ndarray
+        Of each row of the pool. They add up to 1 within a cluster.
+    quotas_ : ndarray
+        The rows that each cluster gives to a subset.
     """
 
     def __init__(

@@ -10,6 +10,7 @@ from rarelearn.geometry.sampling import SAMPLE_SIZE, check_sample_size
 from rarelearn.geometry.space import fit_space
 from rarelearn.methods.base import Method
 from rarelearn.methods.scorers import PartitionVote
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_choice, check_integer
 from rarelearn.samplers.synthesis import interpolate, plan_rows
 from rarelearn.task import Fit, Task
@@ -17,21 +18,25 @@ from rarelearn.task import Fit, Task
 _SMOTE_NEIGHBOURS = 5
 
 
+@documented
 class PartitionKNNClassifier(Method):
     """k-NN on all the rare rows and one part of the common rows, chosen by the nearest centroid.
 
     Parameters
     ----------
-    partition : "kmeans", "random" or "hierarchical" (single linkage).
-    smote : double the rare class by SMOTE first.
-    n_neighbors : the k of the vote.
-    n_parts : the source's m. None is twice the common rows over the rare ones, rounded up.
-    sample_size : steps are exact up to this many rows a class; None makes them always so.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    partition : str, default="kmeans"
+        "kmeans", "random" or "hierarchical" (single linkage).
+    smote : bool, default=False
+        Double the rare class by SMOTE first.
+    n_neighbors : int, default=3
+        The k of the vote.
+    n_parts : int or None, default=None
+        The source's m. None is twice the common rows over the rare ones, rounded up.
 
     Attributes
     ----------
-    parts_ : each training row's part; -1 for the rare rows, which belong to all.
+    parts_ : ndarray
+        Each training row's part; -1 for the rare rows, which belong to all.
     """
 
     def __init__(

@@ -25,6 +25,7 @@ from rarelearn.planning.directions import check_monotone
 from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Bools, Bytes, Ints
 from rarelearn.runtime.blas import one_blas_thread
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_choice, check_integer, check_number
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.containers import is_dask_frame
@@ -37,6 +38,7 @@ from rarelearn.trees.growing import Grower, TreeSettings
 _DAMPING = 0.3
 
 
+@documented
 class RareBoostClassifier(Method):
     """A fast gradient booster with unbiased probabilities.
 
@@ -45,23 +47,26 @@ class RareBoostClassifier(Method):
 
     Parameters
     ----------
-    n_estimators : the most trees to grow. None is 600, down to 100 on short or very wide tables.
-    learning_rate : None follows `n_estimators`, the prevalence and the count of rare rows.
-    max_depth : levels of each symmetric tree, at most 8. None is 7, or less on short tables.
-    max_bins : bins per column, at most 255. None is 127, or 31 with few rare rows.
-    max_features : the share of the columns that each tree may use, up to 4,096.
-    early_stopping : with 200 rare rows or more, hold out 12% of the rows to slow down, stop and
-        calibrate by. They join the training for the last trees.
-    monotone : by column name or position, 1 if the positive class's probability may only rise with
-        it, or -1 if it may only fall.
-    categorical : names, positions or a mask of columns whose numbers are codes.
-    random_state : the same seed gives the same model at any `n_jobs`.
-    n_jobs : threads; None uses all cores.
+    n_estimators : int or None, default=None
+        The most trees to grow. None is 600, down to 100 on short or very wide tables.
+    learning_rate : float or None, default=None
+        None follows `n_estimators`, the prevalence and the count of rare rows.
+    max_depth : int or None, default=None
+        Levels of each symmetric tree, at most 8. None is 7, or less on short tables.
+    max_bins : int or None, default=None
+        Bins per column, at most 255. None is 127, or 31 with few rare rows.
+    max_features : float, default=1.0
+        The share of the columns that each tree may use, up to 4,096.
+    early_stopping : bool, default=True
+        With 200 rare rows or more, hold out 12% of the rows to slow down, stop and calibrate by.
+        They join the training for the last trees.
 
     Attributes
     ----------
-    n_estimators_ : the trees kept.
-    learning_rate_ : the rate that the fit began with.
+    n_estimators_ : int
+        The trees kept.
+    learning_rate_ : float
+        The rate that the fit began with.
     """
 
     keeps_directions = True

@@ -19,6 +19,8 @@ METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "pknn-hierarchical": ("partition_knn", "PartitionKNNClassifier", {"partition": "hierarchical"}),
     "pknn-smote": ("partition_knn", "PartitionKNNClassifier", {"smote": True}),
     "imsvm": ("imsvm", "IMSVMClassifier", {}),
+    "wsvm": ("imsvm", "WSVMClassifier", {}),
+    "alsmote-svm": ("imsvm", "ALSMOTESVMClassifier", {}),
     "dbscan-smote": ("dbscan_smote", "DBSCANSMOTEClassifier", {}),
     "adaboost": ("adaboost", "AdaBoostM1Classifier", {}),
     "adacost": ("adaboost", "AdaCostClassifier", {}),
@@ -27,7 +29,7 @@ METHODS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "forest": ("forest", "ForestClassifier", {}),
     "kernel": ("logistic", "KernelLogisticClassifier", {}),
     "additive": ("logistic", "AdditiveClassifier", {}),
-    "linear": ("logistic", "AdditiveClassifier", {"n_knots": 0, "C": 1.0}),
+    "linear": ("logistic", "LinearClassifier", {}),
 }
 
 

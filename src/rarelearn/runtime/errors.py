@@ -8,7 +8,16 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause and the remedy."""
+    """Input that cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import rarelearn
+    >>> try:
+    ...     rarelearn.RareClassifier().fit([[1], [2]], ["fine", "fine"])
+    ... except rarelearn.InputError as error:
+    ...     remedy = str(error)
+    """
 
 
 class MissingExtraError(ImportError):

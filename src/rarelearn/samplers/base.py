@@ -8,7 +8,7 @@ import numpy as np
 from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
-from rarelearn.runtime.errors import require
+from rarelearn.runtime.errors import import_extra, require
 from rarelearn.runtime.threads import map_blocks
 from rarelearn.samplers.containers import discrete_columns, restore_labels, restore_table
 from rarelearn.samplers.strategy import wanted_counts
@@ -54,19 +54,37 @@ class Sampler(TableEstimator):
 
     Attributes
     ----------
-    source_rows_ : two input positions per output row: its seed and its partner. They are equal
-        for a row that was kept, and for a centroid, where they give its nearest member.
-    is_synthetic_ : per output row, whether it was made.
+    source_rows_ : ndarray
+        Two input positions per output row: its seed and its partner. They are equal for a row that
+        was kept, and for a centroid, where they give its nearest member.
+    is_synthetic_ : ndarray
+        Per output row, whether it was made.
+
+    Examples
+    --------
+    >>> X_new, y_new = rarelearn.{name}(0.5, random_state=0).fit_resample(X, y)
     """
 
     sampling_strategy: Any
+    # imbalanced-learn's ensembles ask a sampler for this.
+    _sampling_type = "over-sampling"
 
     def resample(self, data: Dataset, classes: Array, strategy: Any) -> Resampling:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Resample, keeping only the attributes."""
-        self.fit_resample(X, y)
+        self.fit_resample(X, y, groups=groups, time=time)
+        return self
+
+    def set_fit_resample_request(self, **requests: bool | str | None) -> Self:
+        """For metadata routing. scikit-learn writes this only if imbalanced-learn came first."""
+        import_extra("imblearn", "compare", "Routing to a sampler")
+        routing = self.get_metadata_routing()
+        for name, alias in requests.items():
+            for method in (routing.fit, routing.fit_resample):  # A pipeline asks about both.
+                method.add_request(param=name, alias=alias)
+        self._metadata_request = routing
         return self
 
     @all_or_nothing

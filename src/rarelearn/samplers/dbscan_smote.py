@@ -9,7 +9,8 @@ from rarelearn.estimator import TableEstimator
 from rarelearn.geometry.sampling import SAMPLE_SIZE, check_sample_size
 from rarelearn.geometry.space import fit_space
 from rarelearn.runtime.arrays import Array, Ints
-from rarelearn.runtime.errors import check_integer
+from rarelearn.runtime.docstrings import documented
+from rarelearn.runtime.errors import check_choice, check_integer
 from rarelearn.samplers.base import Resampling, Sampler
 from rarelearn.samplers.strategy import wanted_counts
 from rarelearn.samplers.structure import Settings, find_structure
@@ -23,21 +24,34 @@ class DBSCANSMOTESteps(TableEstimator):
 
     Parameters
     ----------
-    sampling_strategy : as in SMOTE. Ratios refer to the common class after it is cleaned.
-    k_neighbors : the K that types rows, measures density and picks SMOTE's partners.
-    n_densities : the N radii of multi-density DBSCAN.
-    min_points : DBSCAN's MinPts.
-    n_particles, n_iterations : the swarm's budget. 0 iterations keeps the starting rates.
-    n_estimators : the stumps of the classifier's AdaBoost.M1. The swarm judges by at most 30.
-    sample_size : steps are exact up to this many rows a class; None makes them always so.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    sampling_strategy : str, float, dict or callable, default="auto"
+        As in SMOTE. Ratios refer to the common class after it is cleaned.
+    k_neighbors : int, default=20
+        The K that types rows, measures density and picks SMOTE's partners.
+    n_densities : int, default=3
+        The N radii of multi-density DBSCAN.
+    min_points : int, default=3
+        DBSCAN's MinPts.
+    n_particles : int, default=10
+        The size of the swarm.
+    n_iterations : int, default=10
+        Its steps. 0 keeps the starting rates.
+    selection : str, default="clear_lead"
+        "best" takes the best particle, as published. "clear_lead" keeps the starting rates unless a
+        particle beats them by more than chance would.
+    n_estimators : int, default=80
+        The stumps of the classifier's AdaBoost.M1. The swarm judges by at most 30.
 
     Attributes
     ----------
-    row_types_ : per input row, 0 for safe, 1 for border and 2 for noise.
-    clusters_ : the cluster that a rare row seeds, or a common row is merged into; else -1.
-    rates_ : per cluster of seeds, the rates of its border rows and its safe rows.
-    swarm_scores_ : the best fitness after each iteration.
+    row_types_ : ndarray
+        Per input row, 0 for safe, 1 for border and 2 for noise.
+    clusters_ : ndarray
+        The cluster that a rare row seeds, or a common row is merged into; else -1.
+    rates_ : ndarray
+        Per cluster of seeds, the rates of its border rows and its safe rows.
+    swarm_scores_ : ndarray
+        The best fitness after each iteration.
     """
 
     def __init__(
@@ -49,6 +63,7 @@ class DBSCANSMOTESteps(TableEstimator):
         min_points: int = 3,
         n_particles: int = 10,
         n_iterations: int = 10,
+        selection: str = "clear_lead",
         n_estimators: int = 80,
         sample_size: int | None = SAMPLE_SIZE,
         categorical: Any = None,
@@ -61,6 +76,7 @@ class DBSCANSMOTESteps(TableEstimator):
         self.min_points = min_points
         self.n_particles = n_particles
         self.n_iterations = n_iterations
+        self.selection = selection
         self.n_estimators = n_estimators
         self.sample_size = sample_size
         self.categorical = categorical
@@ -71,13 +87,20 @@ class DBSCANSMOTESteps(TableEstimator):
         for name in ("k_neighbors", "n_densities", "min_points", "n_particles", "n_estimators"):
             check_integer(name, getattr(self, name), 1)
         check_integer("n_iterations", self.n_iterations, 0)
+        check_choice("selection", self.selection, ["best", "clear_lead"])
         check_sample_size(self.sample_size)
 
     def _resample(self, data: Dataset, classes: Array, strategy: Any, masks: bool) -> Resampling:
         """Clean the largest class against the rest, then raise each class that is short."""
         threads, counts = data.n_threads, np.bincount(data.y)
         settings = Settings(self.k_neighbors, self.n_densities, self.min_points, self.sample_size)
-        search = Search(self.n_particles, self.n_iterations, min(30, self.n_estimators), masks)
+        search = Search(
+            self.n_particles,
+            self.n_iterations,
+            min(30, self.n_estimators),
+            masks,
+            self.selection != "best",
+        )
         points = fit_space(data.X, data.n_categories, threads).transform(data.X, threads)
         largest = counts.argmax()
         whole = find_structure(points, data.y != largest, settings, data.rng(2), threads)
@@ -106,12 +129,12 @@ class DBSCANSMOTESteps(TableEstimator):
         )
 
 
+@documented
 class DBSCANSMOTE(DBSCANSMOTESteps, Sampler):
     """Cleans the common class's border, and runs SMOTE inside the rare class's clusters.
 
     A pipeline skips samplers when it predicts, so this one searches the rates but drops no columns.
-    See DBSCANSMOTESteps and Sampler. With more than two classes, the working has one list entry for
-    each class that was raised.
+    With more than two classes, the working has one list entry for each class that was raised.
     """
 
     def resample(self, data: Dataset, classes: Array, strategy: Any) -> Resampling:

@@ -7,6 +7,7 @@ import numpy as np
 from rarelearn.geometry.sampling import SAMPLE_SIZE, check_sample_size
 from rarelearn.geometry.space import fit_space
 from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import check_integer
 from rarelearn.samplers.base import Resampling, Sampler
 from rarelearn.samplers.strategy import wanted_counts
@@ -14,16 +15,19 @@ from rarelearn.samplers.synthesis import Plan, plan_rows, spread_evenly
 from rarelearn.task import Dataset
 
 
+@documented
 class SMOTE(Sampler):
     """Adds rows between neighbours of one class. The original rows come first, unchanged.
 
     Parameters
     ----------
-    sampling_strategy : "auto", "minority", "not minority", "not majority", "all", the wanted ratio
-        of rare to common rows, a dict from label to count, or a function of y that gives one.
-    k_neighbors : how many nearest rows a partner is drawn from. Shrinks to fit a small class.
-    sample_size : past this many rows in a class, partners come from a sample of this many.
-    categorical, random_state, n_jobs : as in RareBoostClassifier.
+    sampling_strategy : str, float, dict or callable, default="auto"
+        "auto", "minority", "not minority", "not majority", "all", the wanted ratio of rare to
+        common rows, a dict from label to count, or a function of y that gives one.
+    k_neighbors : int, default=5
+        How many nearest rows a partner is drawn from. Shrinks to fit a small class.
+    sample_size : int or None, default=5000
+        Past this many rows in a class, partners come from a sample of this many.
     """
 
     def __init__(

@@ -28,6 +28,8 @@ class Search:
     n_iterations: int
     n_stumps: int
     masks_columns: bool
+    # Whether a particle must clearly beat the start; in the source, the best one simply wins.
+    needs_lead: bool
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def tune(
         return (Ranking.of_each(y, scores, weight).roc_auc() + f1) / 2
 
     # The best of a hundred noisy scores always beats the start, by more the fewer the rare rows.
-    lead = 0.01 + 0.35 / np.sqrt(np.count_nonzero(y))
+    lead = 0.01 + 0.35 / np.sqrt(np.count_nonzero(y)) if search.needs_lead else 0.0
     n_bits, budget = len(mask) * search.masks_columns, (search.n_particles, search.n_iterations)
     position, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4))
     if search.masks_columns:

@@ -42,6 +42,13 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
         fields["variants"] = {"tuple": []}
         fields["blanks_placeholders"] = False
     model["schema"] = {"Schema": schema | {"unused": {"tuple": []}, "layout": {"tuple": []}}}
+    settings = document["dict"]["settings"]["dict"]
+    if "max_rows" in settings:  # The forest's and the kernel's settings now have the others' names.
+        settings["sample_size"] = settings.pop("max_rows")
+    if "width" in settings:
+        settings["gamma"] = 1 / (
+            settings.pop("width") * max(1, len(schema["columns"]["tuple"])) or 1
+        )
     for space in _all(model["scorers"], "MetricSpace"):
         space["knee"] = MAX_COORDINATE
     for blend in _all(model["scorers"], "Blend"):
@@ -61,7 +68,7 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
             flatten(Derived(), arrays),
             flatten(Plan(), arrays),
         )
-        _hold_goal(model, document["dict"]["settings"]["dict"]["goal"], typical, arrays)
+        _hold_goal(model, settings["goal"], typical, arrays)
         evidence = rebuild(model["evidence"], arrays)
         evidence.check(len(rebuild(model["classes"], arrays)))
         model["positive"] = evidence.outcomes.positive

@@ -14,6 +14,7 @@ import numpy as np
 from rarelearn.methods.model import Model
 from rarelearn.methods.registry import METHODS
 from rarelearn.runtime.arrays import Array
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.storage.archive import NewerFileError, read_archive, write_archive
@@ -21,6 +22,11 @@ from rarelearn.storage.parts import flatten, rebuild
 
 _ESTIMATORS = {name: f"methods.{module}" for module, name, _ in METHODS.values()}
 _ESTIMATORS["RareClassifier"] = "auto.classifier"
+_FOREIGN = (
+    "This model holds your own estimator, which cannot be saved without pickle. The fitted model "
+    "can be pickled, with joblib for one; or use rarelearn's own methods, with max_depth for "
+    "deeper trees."
+)
 # These only steer a fit. If one is an object, such as a splitter, it is saved as None.
 _FIT_ONLY_SETTINGS = ("cv", "random_state", "categorical", "ignore", "entities")
 
@@ -43,20 +49,31 @@ class SavedModel:
         return self.attributes.get("file_columns_", [])
 
 
+@documented
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted rarelearn classifier, atomically, as a zip of JSON and arrays."""
+    """Write a fitted rarelearn classifier, atomically, as a zip of JSON and arrays.
+
+    Parameters
+    ----------
+    model : classifier
+        One of ours, fitted. It may not hold another library's estimator.
+    path : str or path
+        The file to write.
+
+    Examples
+    --------
+    >>> rarelearn.save(rarelearn.RareBoostClassifier().fit(X, y), "model.rare")
+    """
     name = type(model).__name__
     require(
         name in _ESTIMATORS and type(model) is _estimator_class(name),
         f"save takes a rarelearn classifier, not a {name}. For anything else, use skops or joblib.",
     )
     require("model_" in vars(model), f"This {name} is not fitted. Call fit before save.")
-    require(
-        getattr(model, "estimator", None) is None,
-        "This model holds your own estimator, which cannot be saved without pickle. Use max_depth "
-        "for deeper built-in trees, or save it with skops or joblib.",
-    )
     settings = model.get_params(deep=False)
+    require(settings.get("estimator") is None, _FOREIGN)
+    if "methods" in settings:
+        settings["methods"] = _describe_members(settings["methods"])
     for key in settings.keys() & set(_FIT_ONLY_SETTINGS):
         settings[key] = settings[key] if _can_flatten(settings[key]) else None
     if settings.get("monotone"):  # A file's keys are text.
@@ -81,8 +98,25 @@ def write_model(saved: SavedModel, path: Path) -> None:
     write_archive(path, content, arrays)
 
 
+@documented
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. It runs no code from the file, and checks every array."""
+    """Read a model that `save` wrote. It runs no code from the file, and checks every array.
+
+    Parameters
+    ----------
+    path : str or path
+        A file of this release, or of any earlier one.
+
+    Returns
+    -------
+    classifier
+        Fitted, as it was saved.
+
+    Examples
+    --------
+    >>> rarelearn.save(rarelearn.RareBoostClassifier().fit(X, y), "model.rare")
+    >>> labels = rarelearn.load("model.rare").predict(X)
+    """
     saved = read_model(Path(path))
     with _refusing(path):
         model = _estimator_class(saved.estimator)()
@@ -90,6 +124,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         for key, value in (saved.settings | saved.attributes).items():
             require(not hasattr(type(model), key), f"it sets {key!r}, which it may not")
             setattr(model, key, value)
+        if "methods" in saved.settings:
+            model.methods = _restore_members(model.methods)
         model.check_settings()
         thread_count(model.n_jobs)
     return model
@@ -139,6 +175,36 @@ def _refusing(path: str | os.PathLike[str]) -> Iterator[None]:
     except (ValueError, TypeError, IndexError, OverflowError) as error:
         # NumPy's own errors too: a check that cannot even run on an array has refused it.
         raise InputError(f"Cannot open {path}: {error}. Copy it again, or refit it.") from error
+
+
+def _describe_members(methods: Any) -> Any:
+    """In the same nesting, with each of our estimators as a dict of its name and settings."""
+    if isinstance(methods, str):
+        return methods
+    if isinstance(methods, list | tuple):
+        return type(methods)(map(_describe_members, methods))
+    name, settings = type(methods).__name__, methods.get_params(deep=False)
+    is_ours = (
+        name in _ESTIMATORS and type(methods) is _estimator_class(name) and name != "RareClassifier"
+    )
+    require(is_ours and settings.get("estimator") is None, _FOREIGN)
+    return {
+        name: {
+            key: value
+            for key, value in settings.items()
+            if key != "random_state" or _can_flatten(value)
+        }
+    }
+
+
+def _restore_members(methods: Any) -> Any:
+    if isinstance(methods, list | tuple):
+        return type(methods)(map(_restore_members, methods))
+    if not isinstance(methods, dict):
+        return methods
+    ((name, settings),) = methods.items()
+    require(name in _ESTIMATORS, "it holds no known classifier")
+    return _estimator_class(name)(**settings)
 
 
 def _estimator_class(name: str) -> Any:

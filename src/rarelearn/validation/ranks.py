@@ -49,13 +49,15 @@ class Ranks:
 
 
 def rank_methods(names: list[str], scores: Floats) -> Ranks:
-    """`scores` is tables by methods, higher being better. A failure is NaN, and ranks last."""
+    """`scores` is tables by methods, higher being better. One with a NaN is left out."""
     from scipy.stats import friedmanchisquare, rankdata
 
-    ranks = rankdata(-np.nan_to_num(scores, nan=-np.inf), axis=1)
+    is_whole = ~np.isnan(scores).any(axis=0)
+    names = [names[at] for at in np.flatnonzero(is_whole)]
+    ranks = rankdata(-scores[:, is_whole], axis=1)
     testable = len(names) > 2 and np.ptp(ranks) > 0
     p_value = float(friedmanchisquare(*ranks.T).pvalue) if testable else math.nan
-    wins = ((ranks == ranks.min(axis=1, keepdims=True)) & ~np.isnan(scores)).sum(axis=0)
+    wins = (ranks == ranks.min(axis=1, keepdims=True, initial=np.inf)).sum(axis=0)
     order = np.argsort(ranks.mean(axis=0), kind="stable")
     return Ranks(
         [names[at] for at in order], ranks.mean(axis=0)[order], wins[order], len(scores), p_value

@@ -23,6 +23,7 @@ METRIC_NAMES = {
     "specificity": "Specificity",
     "precision": "Precision",
     "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
     "mcc": "MCC",
     "brier": "Brier score",
 }
@@ -103,5 +104,6 @@ def score_matrix(matrix: Floats, scored: list[int]) -> dict[str, Any]:
         "specificity": each.specificity()[..., scored].mean(-1),
         "precision": each.precision()[..., scored].mean(-1),
         "accuracy": ratio(right.sum(-1), total),
+        "balanced_accuracy": recalls.mean(-1),
         "mcc": ratio(right.sum(-1) * total - (said * true).sum(-1), np.sqrt(spread.clip(0))),
     }

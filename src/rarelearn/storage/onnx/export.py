@@ -10,6 +10,7 @@ from rarelearn.auto.model import CalibratedModel
 from rarelearn.auto.rules import Payoff, Rule, Threshold
 from rarelearn.methods.model import Model
 from rarelearn.methods.scorers import AdditiveCurves, GaussianSum
+from rarelearn.runtime.docstrings import documented
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.storage.onnx.derived import derived_matrix
 from rarelearn.storage.onnx.graph import Graph
@@ -24,12 +25,27 @@ from rarelearn.trees.forest import Forest
 _OUTPUTS = ("label", "probabilities")
 
 
+@documented
 def to_onnx(model: Any) -> Any:
-    """A fitted classifier as an `onnx.ModelProto`, with the outputs `label` and `probabilities`.
+    """A fitted classifier as one graph, with the outputs `label` and `probabilities`.
 
     A model fitted on an array takes one float64 matrix, `X`. Otherwise each column is an input of
-    shape (rows, 1): strings for categories, float64 for the rest. A model that keeps history
-    takes what its `history_values` gives as well. See docs/onnx.md.
+    shape (rows, 1): strings for categories, float64 for the rest. A model that keeps history takes
+    what its `history_values` gives as well.
+
+    Parameters
+    ----------
+    model : classifier
+        One of ours, fitted. It may not hold a partition k-NN, or another library's estimator.
+
+    Returns
+    -------
+    onnx.ModelProto
+        For operator sets `ai.onnx` 18 and `ai.onnx.ml` 4.
+
+    Examples
+    --------
+    >>> graph = rarelearn.to_onnx(rarelearn.RareBoostClassifier().fit(X, y))
     """
     fitted = model if isinstance(model, Model) else getattr(model, "model_", None)
     if not isinstance(fitted, Model):
@@ -84,7 +100,7 @@ def _score(graph: Graph, X: str, scorer: Scorer) -> str:
     require(
         type(scorer) in _WRITERS,
         "This model cannot be exported: it holds a partition k-NN or an estimator of your own. "
-        "Every other method can be; refit without that one.",
+        "Every other method can be; refit without that one, or pickle the fitted model.",
     )
     return _WRITERS[type(scorer)](graph, X, scorer)
 

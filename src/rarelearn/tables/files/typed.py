@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rarelearn.runtime.arrays import Floats
+from rarelearn.runtime.docstrings import documented
 from rarelearn.tables.files.cells import Cells, ReadOptions, text_of
 from rarelearn.tables.files.labelled import labels_of
 from rarelearn.tables.files.reading import Files
@@ -17,6 +18,7 @@ from rarelearn.tables.schema import ColumnSchema, Encoded
 _CENTS = re.compile(r"[.,]00?$")
 
 
+@documented
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -31,11 +33,32 @@ def read_table(
 ) -> pl.DataFrame:
     """Read CSV, TSV, xlsx, Parquet, JSON Lines, ARFF or KEEL into a polars frame.
 
-    `path` may also be a folder or a glob of files with the same columns. `target` names a column
-    to read as labels, among which a word such as "none" is a class. `categorical` names columns of
-    codes that look like numbers. The other options are only needed when an error asks for one:
-    `decimal` is "." or ",", `dates` is "day-first" or "month-first", and `header_row` counts from
-    1, with 0 for a file that has no header.
+    Parameters
+    ----------
+    path : str or path
+        A file; or a folder or a glob of files with the same columns.
+    target : str or None, default=None
+        A column to read as labels, among which a word such as "none" is a class.
+    categorical : list of str, default=()
+        Columns of codes that look like numbers.
+    encoding : str, default="utf-8"
+        This and the rest are only needed when an error asks for one.
+    separator : str or None, default=None
+        The character between cells.
+    decimal : ".", "," or None, default=None
+        The decimal mark.
+    dates : "day-first", "month-first" or None, default=None
+        How to read 01/02/2024.
+    header_row : int or None, default=None
+        Counted from 1. 0 says that there is no header.
+    sheet : str or None, default=None
+        Of a workbook.
+
+    Examples
+    --------
+    >>> import polars
+    >>> polars.DataFrame(X).write_csv("table.csv")
+    >>> table = rarelearn.read_table("table.csv")
     """
     listed = [categorical] if isinstance(categorical, str) else list(categorical)
     options = ReadOptions(listed, encoding, separator, decimal, dates, header_row, sheet)
