@@ -21,11 +21,13 @@ def numeric_table(n_rows: int, n_columns: int, rare_share: float, seed: int = 0)
     return X, draw_labels(signal(X), rare_share, rng)
 
 
-def text_table(n_rows: int, sizes: list[int], rare_share: float, seed: int = 0) -> tuple:
-    """Five numeric columns, and one of text per size. Every other text column has an effect."""
+def text_table(
+    n_rows: int, sizes: list[int], rare_share: float, seed: int = 0, n_numbers: int = 5
+) -> tuple:
+    """Numeric columns, five with an effect; and one of text per size, every other with one."""
     rng = np.random.default_rng(seed)
-    numbers = rng.standard_normal((n_rows, 5))
-    columns, logits = {f"n{at}": numbers[:, at] for at in range(5)}, 0.5 * signal(numbers)
+    numbers = rng.standard_normal((n_rows, n_numbers))
+    columns, logits = {f"n{at}": numbers[:, at] for at in range(n_numbers)}, 0.5 * signal(numbers)
     for at, size in enumerate(sizes):
         popularity = 1 / np.arange(1, size + 1) ** 0.7
         codes = rng.choice(size, n_rows, p=popularity / popularity.sum())

@@ -16,8 +16,8 @@ def balanced_lightgbm(rare_share: float) -> LGBMClassifier:
     return lightgbm(neg_bagging_fraction=min(1, rare_share / (1 - rare_share)), bagging_freq=1)
 
 
-def xgboost() -> XGBClassifier:
-    return XGBClassifier(enable_categorical=True)
+def xgboost(**settings: Any) -> XGBClassifier:
+    return XGBClassifier(enable_categorical=True, **settings)
 
 
 def catboost(**settings: Any) -> CatBoostClassifier:

@@ -3,12 +3,15 @@
 import datetime as dt
 
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
 
-from rarelearn import DBSCANSMOTE, SMOTE, RareClassifier
+from rarelearn import DBSCANSMOTE, SMOTE, RareClassifier, to_onnx
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.task import Task
 
@@ -113,6 +116,19 @@ def _as_input(column):
 
 def onnx_feed(X):
     return {"X": X} if isinstance(X, np.ndarray) else {one.name: _as_input(one) for one in X}
+
+
+def assert_runs_alike(model, X):
+    """In ONNX. The relative bound is for small probabilities, which the other could not fail."""
+    graph = to_onnx(model)
+    onnx.checker.check_model(graph, full_check=True)
+    feed = onnx_feed(X)
+    labels, chances = onnxruntime.InferenceSession(graph.SerializeToString()).run(
+        ["label", "probabilities"], feed
+    )
+    assert_allclose(chances, model.predict_proba(X), atol=1e-5, rtol=0)
+    assert_allclose(chances, model.predict_proba(X), rtol=1e-4, atol=0)
+    assert_array_equal(labels, model.predict(X))
 
 
 def as_task(X, y, n_categories=None, **fields):

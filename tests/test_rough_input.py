@@ -221,6 +221,25 @@ def test_a_forked_worker_gives_the_same_results():
         assert_array_equal(theirs, ours)
 
 
+def _predict_or_complain(model, tables, queue):
+    for X in tables:
+        try:
+            queue.put(model.predict(X).tolist())
+        except InputError as error:
+            queue.put(str(error))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_worker_forked_after_polars_was_used_refuses_only_polars():
+    (X, y), context = mixed(), multiprocessing.get_context("fork")
+    model, queue = quick("auto").fit(X, y), context.Queue()
+    tables = X, mixed(library="pandas")[0], X.to_dicts()
+    context.Process(target=_predict_or_complain, args=(model, tables, queue), daemon=True).start()
+    assert "spawn" in queue.get(timeout=60)
+    assert queue.get(timeout=60) == queue.get(timeout=60) == model.predict(X).tolist()
+
+
 @everything
 def test_scale_and_offset_change_nothing(name):
     X, y = blobs(200, 30)

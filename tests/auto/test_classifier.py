@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold
 from support import blobs, logistic_rows, mixed
 
 from rarelearn import InputError, RareClassifier
-from rarelearn.auto.blend import fit_mix
+from rarelearn.auto.blend import Thrift, fit_mix
 from rarelearn.auto.cutoffs import UnreachableGoalWarning, choose_rule
 from rarelearn.auto.goals import parse_goal
 from rarelearn.methods.logistic import AdditiveClassifier
@@ -29,11 +29,12 @@ def new_rows():
 
 @pytest.mark.parametrize("methods", ["auto", "rusboost", "multiset", "pknn"])
 def test_probabilities_are_true_whatever_is_inside(methods, new_rows):
-    model = RareClassifier(methods, random_state=0).fit(*logistic_rows(4000)[:2])
+    model = RareClassifier(methods, random_state=0).fit(*logistic_rows(20_000)[:2])
     said, chances = model.predict_proba(new_rows[0][:20_000])[:, 1], new_rows[2][:20_000]
-    assert said.mean() == pytest.approx(chances.mean(), rel=0.2)
+    assert said.mean() == pytest.approx(chances.mean(), rel=0.1)
+    # As ratios, since the lower fifths' probabilities are all near zero.
     for rows in np.array_split(np.argsort(said), 5):
-        assert said[rows].mean() == pytest.approx(chances[rows].mean(), abs=0.025)
+        assert 1 / 1.6 < said[rows].mean() / chances[rows].mean() < 1.6
 
 
 def test_imsvm_is_brought_back_to_the_prevalence(new_rows):
@@ -51,7 +52,7 @@ def test_the_blend_favours_the_better_member_and_bends_to_the_truth():
     scores = np.array(
         [np.where(logits > -2, 3 * logits + 4, logits), rng.standard_normal(60_000), -logits]
     )
-    mix = fit_mix(scores, y, np.ones(60_000))
+    mix = fit_mix(scores, y, np.ones(60_000), Thrift())
     assert mix.weights[0] > 10 * mix.weights[1]
     assert mix.weights[2] == 0
     assert np.abs(mix.apply(scores) - logits)[np.abs(logits + 2) < 4].mean() < 0.15

@@ -9,10 +9,10 @@ from scipy.special import expit
 from support import as_task, blobs, seeds
 
 from rarelearn.boosting import adaptive, gradient
+from rarelearn.boosting.defaults import Census
 from rarelearn.boosting.importance import ImportanceDraw, level_for
 from rarelearn.boosting.rows import LocalRows, Shard, make_shards
-from rarelearn.boosting.schedule import Census, ImportancePlan
-from rarelearn.boosting.stumps import score_weightings
+from rarelearn.boosting.schedule import ImportancePlan
 from rarelearn.trees.binning import fit_features
 from rarelearn.trees.growing import Grower, TreeSettings
 
@@ -125,7 +125,7 @@ def test_gradient_boosting_matches_literal_newton_steps(one_step):
     batch = gradient.Batch(every_row, 2, 0.5, 1.0, one_step_per_tree=one_step, repeats=repeats)
     batches = iter([batch] * 3)
     plan = SimpleNamespace(start=0, next_batch=lambda: next(batches, None), observe=lambda *_: True)
-    trees = gradient.boost(LocalRows(shards, 2), plan, Grower(features, TreeSettings(1), 1), 0)
+    trees = gradient.boost(LocalRows(shards, 2), plan, Grower(features, TreeSettings(1)), 0)
     bins, scores = features.binning.transform(task.X, 1), np.zeros(300)
     assert len(trees.leaves) == 6
     for feature, high, leaves, counts in zip(
@@ -137,35 +137,3 @@ def test_gradient_boosting_matches_literal_newton_steps(one_step):
         values *= 0.5 * (values[side] @ g / (values[side] ** 2 @ h) if one_step else 1)
         assert_allclose(leaves, values, atol=1e-4)
         scores += values[side]
-
-
-def literal_stumps(bins, y, weight, n_stumps):
-    """The sum of votes, by trying every stump in every round of AdaBoost.M1."""
-    signs, weight, scores = np.where(y, 1, -1), weight / weight.sum(), np.zeros(len(y))
-    stumps = [np.where(codes <= cut, 1, -1) for codes in bins for cut in range(bins.max() + 1)]
-    for _ in range(n_stumps):
-        votes = min([*stumps, *(-np.array(stumps))], key=lambda votes: weight @ (votes != signs))
-        error = weight @ (votes != signs)
-        alpha = 0.5 * np.log((1 - error) / error)
-        weight = weight * np.exp(-alpha * votes * signs)
-        weight, scores = weight / weight.sum(), scores + alpha * votes
-    return scores
-
-
-@given(seeds, st.sampled_from([1, 10, 13]))
-def test_stumps_side_by_side_equal_each_alone(seed, n_weightings):
-    rng = np.random.default_rng(seed)
-    bins, y = rng.integers(6, size=(4, 60), dtype=np.uint8), rng.random(60) < 0.4
-    weights, masks = rng.random((n_weightings, 60)), rng.random((n_weightings, 4)) < 0.6
-    masks[:, 2] = True
-    scores = score_weightings(bins, y, weights, masks, 4, bins[:, :25].copy())
-    for found, weight, mask in zip(scores, weights, masks, strict=True):
-        assert_allclose(found, literal_stumps(bins[mask], y, weight, 4)[:25], atol=1e-4)
-
-
-def test_stumps_with_a_perfect_feature_or_none():
-    y = np.arange(8) < 3
-    bins, masks = np.array([1 + y], dtype=np.uint8), np.array([[True], [False]])
-    perfect, blind = score_weightings(bins, y, np.ones((2, 8)), masks, 30, bins)
-    assert_allclose(perfect, np.where(y, 6.1, -6.1), atol=0.01)
-    assert not blind.any()

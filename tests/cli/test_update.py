@@ -86,7 +86,7 @@ def test_a_bad_update_leaves_the_file_as_it_was(folder, capsys, column, cell, me
 
 
 def test_an_update_does_not_overwrite_another(monkeypatch, capsys):
-    monkeypatch.setattr(update, "start_scoring", lambda _: os.utime("m", (1, 1)) or 1)
+    monkeypatch.setattr(update, "count_threads", lambda _: os.utime("m", (1, 1)) or 1)
     assert run(["update", "m", "new.csv"]) == 1
     assert "changed by another program" in capsys.readouterr().err
 

@@ -141,3 +141,10 @@ def test_only_adaptive_boosters_have_rules():
     assert str(RareClassifier("rusboost", cv=2).fit(X, y).rules_).count("\nIf ") > 2
     assert len(quick("dbscan-smote").fit(X, y).rules_) > 2
     assert not hasattr(quick("auto").fit(X, y), "rules_")
+
+
+def test_importances_find_the_columns_that_matter_in_a_wide_table():
+    X = np.random.default_rng(0).normal(size=(400, 1500))
+    model = quick("adaboost").fit(X, X[:, 777] + X[:, 1301] > 1.5)
+    assert set(np.argsort(model.feature_importances_)[-2:]) == {777, 1301}
+    assert model.feature_importances_[[776, 778, 1300]].max() == 0

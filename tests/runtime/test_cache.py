@@ -42,6 +42,23 @@ def test_an_edit_in_another_file_reaches_a_cached_kernel(tmp_path, chosen):
     assert len(list((tmp_path / chosen).rglob("probe.answer*.nbi"))) == 3
 
 
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_cache_file_is_written_again(tmp_path, suffix):
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-c", GATHER], env=environment).split()
+
+    assert run() == [b"7", b"0"]
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    path.write_bytes(path.read_bytes()[:40])
+    assert [run(), run()] == [[b"7", b"0"], [b"7", b"1"]]
+
+
+GATHER = """
+import numpy as np
+from rarelearn.boosting.rows import gather_rows
+print(gather_rows(np.uint8([[3, 7]]), np.array([1]))[0, 0], len(gather_rows.stats.cache_hits))
+"""
 FOREST = """
 import numpy as np
 from rarelearn.methods.registry import make_method

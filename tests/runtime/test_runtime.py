@@ -1,11 +1,16 @@
+import signal
 import subprocess
 import sys
 import threading
 import time
 
+import numpy as np
 import pytest
+from scipy import sparse
+from support import quick
 
 from rarelearn import InputError
+from rarelearn.runtime import memory
 from rarelearn.runtime.errors import MissingExtraError, import_extra
 from rarelearn.runtime.output import atomic_output
 from rarelearn.runtime.threads import checkpoint, map_blocks, thread_count, thread_map
@@ -63,10 +68,46 @@ def test_a_missing_extra_says_what_to_install():
         import_extra("no_such_module", "excel", "Reading")
 
 
-def test_scipy_still_imports_after_a_start_without_it():
-    code = (
-        "import sys; from rarelearn.runtime.kernels import start_without_scipy;"
-        "start_without_scipy(); assert 'scipy.linalg' not in sys.modules; import scipy.spatial"
-    )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
-    assert (result.returncode, result.stderr) == (0, b"")
+TERMINATED = """
+import os, signal, sys, time
+from rarelearn.runtime.output import atomic_output
+with atomic_output(sys.argv[1]) as stream:
+    stream.write(b"new")
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(30)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot catch its termination")
+def test_termination_while_writing_leaves_the_old_file_and_no_other(tmp_path):
+    (path := tmp_path / "out").write_text("old")
+    assert subprocess.run([sys.executable, "-c", TERMINATED, path]).returncode == -signal.SIGTERM
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+OUTLIVING = """
+import threading
+from rarelearn.runtime.threads import interruptible, thread_map
+
+def late():
+    threading.main_thread().join()
+    print(thread_map(abs, [-1, -2], 2), interruptible(int))
+
+threading.Thread(target=late).start()
+"""
+
+
+def test_work_is_done_in_a_thread_that_outlives_the_main_one():
+    assert subprocess.check_output([sys.executable, "-c", OUTLIVING]).strip() == b"[1, 2] 0"
+
+
+@pytest.mark.parametrize(("limit", "is_refused"), [("max", False), (str(1 << 20), True)])
+def test_size_guards_read_a_containers_limit(limit, is_refused, tmp_path, monkeypatch):
+    (tmp_path / "memory.max").write_text(f"{limit}\n")
+    monkeypatch.setattr(memory, "_LIMIT_FILES", [tmp_path / "memory.max", tmp_path / "absent"])
+    X, y = sparse.eye(40).tocsr(), np.arange(40) < 9
+    if is_refused:
+        with pytest.raises(InputError, match="free memory"):
+            quick("linear").fit(X, y)
+    else:
+        assert quick("linear").fit(X, y).n_features_in_ == 40

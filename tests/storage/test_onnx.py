@@ -1,24 +1,12 @@
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
-from support import CLASSIFIERS, blobs, mixed, onnx_feed, quick
+from support import CLASSIFIERS, assert_runs_alike, blobs, mixed, quick
 
 from rarelearn import InputError, RareClassifier, read_table, to_onnx
-
-
-def assert_runs_alike(model, X):
-    graph = to_onnx(model)
-    onnx.checker.check_model(graph, full_check=True)
-    feed = onnx_feed(X)
-    labels, chances = onnxruntime.InferenceSession(graph.SerializeToString()).run(
-        ["label", "probabilities"], feed
-    )
-    assert_allclose(chances, model.predict_proba(X), atol=1e-5, rtol=0)
-    assert_array_equal(labels, model.predict(X))
+from rarelearn.storage.onnx import graph as builder
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSIFIERS if not name.startswith("pknn")])
@@ -82,3 +70,15 @@ def test_public_tables_with_text_and_gaps(public_data):
             RareClassifier(cv=2, random_state=0).fit(table[::2, :-1], table[::2, -1]),
             table[1::2, :-1],
         )
+
+
+def test_a_graph_past_the_formats_limit_is_refused(monkeypatch):
+    model = quick("forest").fit(*blobs())
+    monkeypatch.setattr(builder, "_MAX_BYTES", to_onnx(model).ByteSize() // 2)
+    with pytest.raises(InputError, match="fewer trees"):
+        to_onnx(model)
+
+
+def test_trees_that_are_one_leaf():
+    X, y = blobs()
+    assert_runs_alike(quick("forest", min_samples_leaf=140).fit(X, y), X)

@@ -35,14 +35,10 @@ def leaves_of(trees, tree, bins):
     return (1 << np.arange(len(inside))) @ inside
 
 
-def grow(features, bins, gradients, hessians, settings, l2=1.0, n_threads=1):
-    grower, trees = Grower(features, settings, n_threads), Trees.blank(1, settings.depth)
-    space = grower.workspace(bins, l2)
-    with grower.helped(space) as lists:
-        grow_tree(
-            space, lists, gradients.astype(np.float32), hessians.astype(np.float32), 0, trees, 0
-        )
-    return trees, lists.leaf_of
+def grow(features, bins, gradients, hessians, settings, l2=1.0):
+    space, trees = Grower(features, settings).workspace(bins, l2), Trees.blank(1, settings.depth)
+    grow_tree(space, gradients.astype(np.float32), hessians.astype(np.float32), 0, trees, 0)
+    return trees, space.leaf_of
 
 
 @given(seeds, st.integers(2, 255), st.sampled_from([np.float32, np.float64]), st.sampled_from("CF"))
@@ -103,18 +99,6 @@ def test_each_level_takes_the_best_of_all_splits(seed, depth, damping):
             for low in {0, min(1, high), high * isolates}
         )
         assert values_and_gain(leaf_of & ((2 << level) - 1))[1] == pytest.approx(best, rel=1e-4)
-
-
-@pytest.mark.parametrize("random_cuts", [False, True])
-def test_helpers_never_change_a_tree(random_cuts):
-    rng = np.random.default_rng(0)
-    task = as_task(rng.standard_normal((30_000, 23)), rng.random(30_000) < 0.5)
-    features = fit_features(task, 63, np.ones(30_000, dtype=np.uint8))
-    given_ = features, features.binning.transform(task.X, 1), task.y - 0.5, np.ones(30_000)
-    alone = grow(*given_, TreeSettings(8, random_cuts=random_cuts))[0]
-    for n_threads in [2, 3, 6] * 5:
-        helped = grow(*given_, TreeSettings(8, random_cuts=random_cuts), n_threads=n_threads)[0]
-        assert all(map(np.array_equal, helped, alone))
 
 
 @given(seeds, st.integers(1, 8))

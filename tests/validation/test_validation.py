@@ -9,7 +9,6 @@ from support import blobs, seeds
 
 from rarelearn.validation.intervals import estimate_outcomes
 from rarelearn.validation.logistic import fit_logistic
-from rarelearn.validation.metrics import Ranking, confusion
 from rarelearn.validation.ranks import rank_methods
 from rarelearn.validation.scores import Outcomes, score_outcomes
 from rarelearn.validation.splitter import Splitter
@@ -116,13 +115,3 @@ def test_ranks_by_hand():
     assert ranks.critical_difference == pytest.approx(2.343 * (12 / 24) ** 0.5, abs=1e-3)
     assert ranks.tied_groups() == [(0, 1), (1, 2)]
     assert ranks.nemenyi_p()[0, 2] < 0.05 < ranks.nemenyi_p()[0, 1]
-
-
-@given(seeds, st.integers(1, 40))
-def test_several_models_at_once_score_as_scikit_learn_does(seed, n_values):
-    rng = np.random.default_rng(seed)
-    y, weight, scores = np.arange(30) < 8, rng.random(30), rng.integers(n_values, size=(3, 30))
-    areas = [metrics.roc_auc_score(y, row, sample_weight=weight) for row in scores]
-    assert_allclose(Ranking.of_each(y, scores, weight).roc_auc(), areas)
-    f1 = [metrics.f1_score(y, row > 1, sample_weight=weight) for row in scores]
-    assert_allclose(confusion(y, scores > 1, weight).f_score(), f1)

@@ -47,7 +47,7 @@ def assemble(
     sides = [(y == label) == rare for label, rare in zip(labels, is_rare, strict=True)]
     pairs = list(zip(held.scores, sides, strict=True))
     n_threads = data.n_threads if len(y) > 5000 else 1
-    mixes = thread_map(lambda pair: fit_mix(*pair, weight), pairs, n_threads)
+    mixes = thread_map(lambda pair: fit_mix(*pair, weight, fitted.thrift), pairs, n_threads)
     extras, counts = fitted.features.extras, held.counts if fitted.is_sample else None
     rows = fitted.features.data
     plain = Model(
@@ -164,7 +164,7 @@ def _cross_fitted(
         inside, known = fold == number, informing(fold, number, fitted.is_forward)
         # A lone fold has nothing to be calibrated on, so it keeps the members' mean.
         known &= fold.max() > fold.min()
-        mix = fit_mix(scores[:, known], y[known], weight[known])
+        mix = fit_mix(scores[:, known], y[known], weight[known], fitted.thrift)
         logits[:, inside] = mix.apply(scores[:, inside]), mix.apply(fed_back[:, inside])
 
     thread_map(fill, np.unique(fold), n_threads)

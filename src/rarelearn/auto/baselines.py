@@ -86,7 +86,7 @@ def _merits(values: Floats, y: Bools, weight: Floats, rows: Ints) -> Floats:
     if 0 < task.n_rare < len(rows):
         kept, weight = task.thinning(limit, task.rng(12))
         both = np.vstack([_oriented(task.X[kept].T, sign) for sign in (0, 1)])
-        return Ranking.of_each(task.y[kept], both, weight).average_precision()
+        return np.array([Ranking.of(task.y[kept], one, weight).average_precision() for one in both])
     return np.zeros(2 * len(values))
 
 

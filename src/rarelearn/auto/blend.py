@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarelearn.auto.screen import AFFORDABLE_LOSS, Screen, expected_loss, fit_screen
 from rarelearn.features.derivation import Derivation
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix, is_moderate
 from rarelearn.runtime.errors import require
@@ -21,6 +22,15 @@ _FAR = 1e3
 
 
 @dataclass(frozen=True)
+class Thrift:
+    """What may be given up to make scoring cheap."""
+
+    # Members that must earn their cost, the dearest first.
+    dispensable: tuple[int, ...] = ()
+    may_screen: bool = False
+
+
+@dataclass(frozen=True)
 class Mix:
     """A weighted sum of scores, passed through a rising piecewise-linear curve."""
 
@@ -30,10 +40,12 @@ class Mix:
     knots: Floats
     slopes: Floats
     offset: float
+    screen: Screen | None = None
 
     def apply(self, scores: Floats) -> Floats:
         """`scores` is members by rows."""
-        ramps = _ramps(_weighted_sum(self.weights, scores) + self.intercept, self.knots)
+        logits = _weighted_sum(self.weights, scores) + self.intercept
+        ramps = _ramps(self.screen.apply(scores[0], logits) if self.screen else logits, self.knots)
         return _weighted_sum(self.slopes, ramps) + self.offset
 
 
@@ -47,38 +59,69 @@ class Blend:
 
     def score(self, X: Matrix, n_threads: int) -> Floats:
         X = self.derivation.transform(X, n_threads)
-        return self.mix.apply(np.array([member.score(X, n_threads) for member in self.members]))
+        scores = np.zeros((len(self.members), len(X)))
+        scores[0] = self.members[0].score(X, n_threads)
+        rows = np.flatnonzero(scores[0] > self.mix.screen.low) if self.mix.screen else slice(None)
+        if len(doubtful := X[rows]):
+            for at, member in enumerate(self.members[1:], 1):
+                scores[at, rows] = member.score(doubtful, n_threads)
+        return self.mix.apply(scores)
 
     def check(self, n_categories: Ints) -> None:
         weights, knots, slopes = self.mix.weights, self.mix.knots, self.mix.slopes
         require(self.members and weights.shape == (len(self.members),), "its blend is misshapen")
         shaped = slopes.ndim == 1 and slopes.size and knots.shape == (slopes.size + 1,)
         require(shaped and is_moderate(weights, knots, slopes), "its curve is misshapen")
+        screen = self.mix.screen
+        require(screen is None or screen.high - screen.low > 1e-3, "its screen is misshapen")
         self.derivation.check(n_categories)
         for member in self.members:
             member.check(self.derivation.n_categories(n_categories))
 
 
-def fit_mix(scores: Floats, y: Bools, weight: Floats) -> Mix:
-    n_members, straight = len(scores), np.array([-_FAR, _FAR])
-    equal = np.full(n_members, 1 / n_members)
-    n_rare = int(np.count_nonzero(y))
-    if n_rare in (0, len(y)):  # A class too small to hold out.
-        return Mix(equal, 0.0, straight, np.ones(1), 0.0)
-    weights, intercept = _fit_floored(scores, y, weight, equal, _WEIGHT_PENALTY, 0.0)
-    if weights.sum() < _LEAST_WEIGHT:
-        weights, intercept = _fit_floored(scores, y, weight, equal, _WEIGHT_PENALTY, _LEAST_WEIGHT)
-    n_bends = min(_MAX_BENDS, n_rare // _RARE_ROWS_PER_BEND)
-    if not n_bends:
-        return Mix(weights, intercept, straight, np.ones(1), 0.0)
+def fit_mix(scores: Floats, y: Bools, weight: Floats, thrift: Thrift) -> Mix:
+    if y.all() or not y.any():  # A class too small to hold out.
+        return Mix(np.full(len(scores), 1 / len(scores)), 0.0, *_straight())
+    weights, intercept = _fit_weights(scores, y, weight, np.arange(len(scores)))
     logits = _weighted_sum(weights, scores) + intercept
+    for member in thrift.dispensable:
+        others = np.setdiff1d(np.flatnonzero(weights), member)
+        if weights[member] and len(others):
+            fewer = _fit_weights(scores, y, weight, others)
+            cheaper = _weighted_sum(fewer[0], scores) + fewer[1]
+            if expected_loss(logits, cheaper, weight) <= AFFORDABLE_LOSS:
+                (weights, intercept), logits = fewer, cheaper
+    screen = None
+    if thrift.may_screen and weights[0] and weights[1:].any():
+        screen = fit_screen(scores[0], logits, weight)
+        logits = screen.apply(scores[0], logits) if screen else logits
+    return Mix(weights, intercept, *_fit_curve(logits, y, weight), screen)
+
+
+def _fit_weights(scores: Floats, y: Bools, weight: Floats, members: Ints) -> tuple[Floats, float]:
+    """The other members get no weight."""
+    given = scores[members], y, weight, np.full(len(members), 1 / len(members)), _WEIGHT_PENALTY
+    found, intercept = _fit_floored(*given, 0.0)
+    if found.sum() < _LEAST_WEIGHT:
+        found, intercept = _fit_floored(*given, _LEAST_WEIGHT)
+    weights = np.zeros(len(scores))
+    weights[members] = found
+    return weights, intercept
+
+
+def _straight() -> tuple[Floats, Floats, float]:
+    return np.array([-_FAR, _FAR]), np.ones(1), 0.0
+
+
+def _fit_curve(logits: Floats, y: Bools, weight: Floats) -> tuple[Floats, Floats, float]:
+    """Its knots, slopes and offset."""
+    n_bends = min(_MAX_BENDS, int(np.count_nonzero(y)) // _RARE_ROWS_PER_BEND)
+    if not n_bends:
+        return _straight()
     bends = np.quantile(logits[y], np.linspace(0, 1, n_bends + 2)[1:-1])
-    knots = np.unique(np.r_[straight, bends.clip(*straight)])
-    ones = np.ones(len(knots) - 1)
-    slopes, offset = _fit_floored(
-        _ramps(logits, knots), y, weight, ones, _BEND_PENALTY, _LEAST_SLOPE
-    )
-    return Mix(weights, intercept, knots, slopes, offset)
+    knots = np.unique(np.r_[-_FAR, bends.clip(-_FAR, _FAR), _FAR])
+    ramps, ones = _ramps(logits, knots), np.ones(len(knots) - 1)
+    return knots, *_fit_floored(ramps, y, weight, ones, _BEND_PENALTY, _LEAST_SLOPE)
 
 
 def _weighted_sum(weights: Floats, rows: Floats) -> Floats:

@@ -26,6 +26,7 @@ from rarelearn.auto.members import (
     choose_members,
     fit_pilot,
     name_members,
+    thrift_for,
     within_budget,
 )
 from rarelearn.auto.model import CalibratedModel
@@ -202,7 +203,9 @@ class RareClassifier(TableClassifier):
                 n_fits = (len(folds) + 1) * (1 if n_classes == 2 else n_classes)
                 members = within_budget(members, data, n_fits, started + self.time_budget)
             fitted = fit_members(members, stage, data, n_classes, folds)
-            fitted = replace(fitted, features=remembering(stage, fitted.features))
+            features = remembering(stage, fitted.features)
+            thrift = thrift_for(self.methods, list(members), data)
+            fitted = replace(fitted, features=features, thrift=thrift)
             return self._finish(stage.schema, planned, data, fitted)
 
     def set_goal(self, goal: Any) -> Self:

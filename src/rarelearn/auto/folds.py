@@ -3,12 +3,13 @@
 import itertools
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rarelearn.auto.blend import Thrift
 from rarelearn.auto.members import Members, as_it_can_follow
 from rarelearn.features.stage import FittedStage, Stage
 from rarelearn.geometry.sampling import keep_hardest
@@ -55,6 +56,7 @@ class Fitted:
     tested_share: float = 1.0
     # Whether the rows are just the held-out ones, thinned.
     is_sample: bool = False
+    thrift: Thrift = field(default_factory=Thrift)
 
 
 def fit_members(

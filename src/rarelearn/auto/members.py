@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from rarelearn.boosting.schedule import Census
+from rarelearn.auto.blend import Thrift
+from rarelearn.boosting.defaults import Census
 from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
 from rarelearn.methods.foreign import ForeignMember
@@ -19,12 +20,19 @@ from rarelearn.task import Dataset, Scorer, Task
 
 Members = dict[str, Method]
 
-_SMALL_ROWS = 20_000
+# The default members' sizes, as set on the suites `small`, `large` and `serving`.
+_SHORT_ROWS, _SMALL_ROWS = 3000, 20_000
 # Past this many axes, distances blur and a Newton step outweighs all the trees.
 _MAX_SMOOTH_AXES = 500
+# The blend gains from a longer booster than a small table gets alone, unless it is very wide.
+_SHORT_BOOSTER = {"n_estimators": 300, "max_depth": 6, "max_bins": 32}
+_SMALL_BOOSTER = _SHORT_BOOSTER | {"n_estimators": 400}
+# Those nodes are 4 MB in ONNX. Leaves grow with the rare rows, so that most trees fit in them.
+_SMALL_FOREST, _LARGE_FOREST = {"n_estimators": 150}, {"n_estimators": 100, "max_nodes": 420_000}
+_RARE_PER_LEAF_ROW, _LEAF_ROWS = 700, (2, 14)
+_DEAREST_FIRST = ("forest", "kernel", "additive")
 _PILOT, _SHORT_PILOT = {"n_estimators": 60, "max_depth": 5}, {"n_estimators": 32, "max_depth": 4}
-# Below this many rows, further trees cost time and add nothing.
-_SHORT_ROWS = 3000
+# With a time budget: the share of a member's trees that is timed, and the fewest that it keeps.
 _PILOT_SHARE, _FEWEST_TREES = 0.1, 10
 
 
@@ -63,6 +71,15 @@ def choose_members(methods: Any, data: Dataset) -> Members:
     return members or _default_members(data)
 
 
+def thrift_for(methods: Any, names: list[str], data: Dataset) -> Thrift:
+    """None with members that the user chose, or on a small table, whose weights are uncertain."""
+    if name_members(methods) or len(data.y) <= _SMALL_ROWS:
+        return Thrift()
+    dispensable = tuple(names.index(name) for name in _DEAREST_FIRST if name in names)
+    # A screen fades from one score to another, which could step against a direction.
+    return Thrift(dispensable, may_screen=data.monotone is None)
+
+
 def _check_member(member: Any) -> None:
     if isinstance(member, str):
         check_choice("method", member, METHODS)
@@ -95,16 +112,15 @@ def fit_pilot(task: Task) -> Scorer:
 
 
 def _default_members(data: Dataset) -> Members:
-    is_small = len(data.y) <= _SMALL_ROWS
-    # The blend gains from a longer booster than a short table gets alone, unless it is very wide.
-    is_narrow = data.X.shape[1] <= _MAX_SMOOTH_AXES
-    n_trees = 300 if len(data.y) < _SHORT_ROWS else 400
-    tuned = (
-        {"n_estimators": n_trees, "max_depth": 6, "max_bins": 32} if is_small and is_narrow else {}
-    )
+    n_rows, n_columns = data.X.shape
+    is_small = n_rows <= _SMALL_ROWS
+    booster = _SHORT_BOOSTER if n_rows < _SHORT_ROWS else _SMALL_BOOSTER
+    booster = booster if is_small and n_columns <= _MAX_SMOOTH_AXES else {}
+    leaf_rows = int(np.clip(np.bincount(data.y).min() // _RARE_PER_LEAF_ROW, *_LEAF_ROWS))
+    forest = _SMALL_FOREST if is_small else _LARGE_FOREST | {"min_samples_leaf": leaf_rows}
     members = {
-        "rareboost": make_method("rareboost", **tuned),
-        "forest": make_method("forest", n_estimators=150 if is_small else 100),
+        "rareboost": make_method("rareboost", **booster),
+        "forest": make_method("forest", **forest),
     }
     counts = data.n_categories
     if np.where(counts <= MAX_CATEGORY_AXES, counts, 1).clip(1).sum() <= _MAX_SMOOTH_AXES:

@@ -93,25 +93,9 @@ def _subset(
     """All the rare rows and as many common ones, which carry their whole class's weight."""
     of_common = spread.take(common)
     chosen = np.sort(pick.choose(of_common, min(len(rare), len(common)), rng))
-    return _join(spread, rare, common, of_common, chosen, pick.follows_weights)
-
-
-@vector_kernel
-def _join(
-    spread: Floats, rare: Ints, common: Ints, of_common: Floats, chosen: Ints, are_equal: bool
-) -> tuple[Ints, Floats]:
-    rows = np.empty(len(rare) + len(chosen), dtype=np.int64)
-    weights, whole, part = np.empty(len(rows)), 0.0, 0.0
-    for i in range(len(of_common)):
-        whole += of_common[i]
-    for i in range(len(rare)):
-        rows[i], weights[i] = rare[i], spread[rare[i]]
-    for i in range(len(chosen)):
-        share = 1.0 if are_equal else of_common[chosen[i]] + 1e-300
-        rows[len(rare) + i], weights[len(rare) + i], part = common[chosen[i]], share, part + share
-    for i in range(len(rare), len(rows)):
-        weights[i] *= whole / part
-    return rows, weights
+    shares = np.ones(len(chosen)) if pick.follows_weights else of_common[chosen] + 1e-300
+    weights = shares * (of_common.sum() / shares.sum())
+    return np.concatenate([rare, common[chosen]]), np.concatenate([spread[rare], weights])
 
 
 @vector_kernel

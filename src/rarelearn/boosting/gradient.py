@@ -12,7 +12,7 @@ from rarelearn.runtime.kernels import inner_kernel, vector_kernel
 from rarelearn.runtime.threads import checkpoint
 from rarelearn.trees.ensemble import Trees
 from rarelearn.trees.growing import Grower, grow_tree
-from rarelearn.trees.histograms import RowLists, Workspace
+from rarelearn.trees.histograms import Workspace
 from rarelearn.trees.monotone import hold_directions
 
 # Odds stay within float32 between these log-odds.
@@ -54,20 +54,17 @@ def boost(rows: Rows, plan: Plan, grower: Grower, seed: int, directions: Ints = 
         odds = before.copy()
         weight = sample.weight if batch.trains_on_held else sample.weight * (sample.roles == TRAINS)
         trees = Trees.blank(batch.n_trees, grower.settings.depth)
-        space = grower.workspace(sample.bins, batch.l2)
-        with grower.helped(space) as lists:
-            _grow_batch(
-                space,
-                lists,
-                sample.y,
-                weight[None] if batch.repeats is None else weight * batch.repeats,
-                odds,
-                float(batch.learning_rate),
-                batch.one_step_per_tree,
-                seed * 1_000_003 + len(batches),
-                directions,
-                trees,
-            )
+        _grow_batch(
+            grower.workspace(sample.bins, batch.l2),
+            sample.y,
+            weight[None] if batch.repeats is None else weight * batch.repeats,
+            odds,
+            float(batch.learning_rate),
+            batch.one_step_per_tree,
+            seed * 1_000_003 + len(batches),
+            directions,
+            trees,
+        )
         batches.append(trees if plan.observe(sample, before, odds) else batches[0])
     return Trees.join(batches)
 
@@ -75,7 +72,6 @@ def boost(rows: Rows, plan: Plan, grower: Grower, seed: int, directions: Ints = 
 @vector_kernel
 def _grow_batch(
     space: Workspace,
-    lists: RowLists,
     y: Bools,
     weights: Singles,
     odds: Singles,
@@ -88,7 +84,7 @@ def _grow_batch(
     """Rows carry odds, not scores, so a tree costs an exponential per leaf instead of per row."""
     gradients, hessians = np.empty_like(odds), np.empty_like(odds)
     factors = np.empty(trees.leaves.shape[1], dtype=np.float32)
-    leaf_of, one = lists.leaf_of, np.float32(1)
+    leaf_of, one = space.leaf_of, np.float32(1)
     for tree in range(len(trees.leaves)):
         weight = weights[tree % len(weights)]
         for row in range(len(odds)):
@@ -97,7 +93,7 @@ def _grow_batch(
             gradients[row] = weight[row] * (common if y[row] else -rare)
             hessians[row] = weight[row] * rare * common
         curvature = weight if one_step_per_tree else hessians
-        grow_tree(space, lists, gradients, curvature, np.int64(mix(key, tree)), trees, tree)
+        grow_tree(space, gradients, curvature, np.int64(mix(key, tree)), trees, tree)
         if len(directions):
             hold_directions(trees, tree, directions, leaf_of, curvature)
         leaves, step = trees.leaves[tree], learning_rate

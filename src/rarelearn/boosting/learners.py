@@ -8,12 +8,14 @@ import numpy as np
 
 from rarelearn.boosting.rows import gather_rows
 from rarelearn.geometry.space import MetricSpace, fit_space
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles
+from rarelearn.runtime.kernels import kernel
 from rarelearn.task import Task
 from rarelearn.trees.binning import MAX_BINS, Features, fit_features
 from rarelearn.trees.categories import folds_of
 from rarelearn.trees.ensemble import TreeEnsemble, Trees
 from rarelearn.trees.growing import Grower, TreeSettings, grow_tree
+from rarelearn.trees.histograms import Workspace
 
 # AdaBoost's sum of votes estimates half the log-odds (Friedman, Hastie and Tibshirani 2000).
 _LOGIT_PER_VOTE = 2.0
@@ -24,12 +26,10 @@ _EDGE_ROWS_PER_CLASS = 1024
 class TreeLearner:
     """Splits by weighted Gini impurity, which is the engine's gain with gradients of ±weight."""
 
-    def __init__(
-        self, features: Features, bins: Bytes, y: Bools, depth: int, n_threads: int
-    ) -> None:
+    def __init__(self, features: Features, bins: Bytes, y: Bools, depth: int) -> None:
         self._binning, self._bins = features.binning, bins
         self._signs = np.where(y, 1, -1).astype(np.float32)
-        self._grower = Grower(features, TreeSettings(depth), n_threads)
+        self._grower = Grower(features, TreeSettings(depth))
         self._trees: list[Trees] = []
         self._all_rows: Any = None
 
@@ -38,7 +38,7 @@ class TreeLearner:
         folds = folds_of(task)
         features = fit_features(task, MAX_BINS, folds, _EDGE_ROWS_PER_CLASS)
         bins = features.binning.transform(task.X, task.n_threads, folds)
-        return TreeLearner(features, bins, task.y, depth, task.n_threads)
+        return TreeLearner(features, bins, task.y, depth)
 
     def train(self, rows: Ints | None, weights: Floats) -> Bools:
         if rows is None:
@@ -46,19 +46,31 @@ class TreeLearner:
             space, signs = self._all_rows, self._signs
         else:
             space, signs = self._grower.workspace(gather_rows(self._bins, rows)), self._signs[rows]
-        tree, hessians = Trees.blank(1, self._grower.settings.depth), weights.astype(np.float32)
-        with self._grower.helped(space) as lists:
-            grow_tree(space, lists, hessians * signs, hessians, 0, tree, 0)
-        tree.leaves[:] = np.where(tree.leaves > 0, 1, -1)
-        self._trees.append(tree)
+        self._trees.append(tree := Trees.blank(1, self._grower.settings.depth))
+        _grow_voter(space, signs, weights, tree)
+        if rows is None:
+            return (tree.leaves[0] > 0).take(space.leaf_of)
         votes = np.zeros(len(self._signs), dtype=np.float32)
         tree.add_scores(self._bins, votes)
         return votes > 0
 
-    def scorer(self, alphas: Floats) -> TreeEnsemble:
+    def weighted(self, alphas: Floats) -> Trees:
         trees = Trees.join(self._trees)
-        trees = trees._replace(leaves=(trees.leaves * alphas[:, None]).astype(np.float32))
-        return TreeEnsemble.pruned(self._binning, trees, 0, _LOGIT_PER_VOTE)
+        return trees._replace(leaves=(trees.leaves * alphas[:, None]).astype(np.float32))
+
+    def scorer(self, alphas: Floats) -> TreeEnsemble:
+        return TreeEnsemble.pruned(self._binning, self.weighted(alphas), 0, _LOGIT_PER_VOTE)
+
+
+@kernel
+def _grow_voter(space: Workspace, signs: Singles, weights: Floats, tree: Trees) -> None:
+    """A tree whose every leaf votes 1 or -1."""
+    gradients, hessians = np.empty_like(signs), np.empty_like(signs)
+    for row in range(len(signs)):
+        gradients[row], hessians[row] = weights[row] * signs[row], weights[row]
+    grow_tree(space, gradients, hessians, np.int64(0), tree, np.int64(0))
+    for leaf in range(tree.leaves.shape[1]):
+        tree.leaves[0, leaf] = 1 if tree.leaves[0, leaf] > 0 else -1
 
 
 class EstimatorLearner:

@@ -1,6 +1,5 @@
 """The entry point. A user's mistake ends in one line on standard error, never a traceback."""
 
-import gc
 import os
 import sys
 import warnings
@@ -41,10 +40,7 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # polars reads a fixed count of chunks ahead. At their default size, those take 300 MB.
     os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(1 << 20))
-    # Imports make millions of objects that live on; collecting among them only costs time.
-    gc.set_threshold(500_000)
     status = run()
-    gc.freeze()
     if status in (_INTERRUPTED, _PIPE_CLOSED):
         # A normal exit would wait for threads that are deep in a library call, or flush the pipe.
         os._exit(status)

@@ -6,21 +6,14 @@ import polars as pl
 
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.console import say
-from rarelearn.cli.files import count_threads, find_data
+from rarelearn.cli.files import find_data
 from rarelearn.methods.model import Model
 from rarelearn.runtime.errors import InputError
-from rarelearn.runtime.kernels import start_without_scipy
 from rarelearn.storage.model_file import SavedModel
 from rarelearn.tables.files.cells import Cells, name_key
 from rarelearn.tables.files.labelled import labels_of
 from rarelearn.tables.files.reading import Files
 from rarelearn.tables.labels import match_label
-
-
-def start_scoring(arguments: Namespace) -> int:
-    """The count of threads."""
-    start_without_scipy()
-    return count_threads(arguments)
 
 
 def find_rows_for(saved: SavedModel, arguments: Namespace) -> Files:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.boosting.schedule import Census
+from rarelearn.boosting.defaults import Census
 from rarelearn.cluster.dealing import Dealing
 from rarelearn.cluster.partitions import BinnedPartition, Reader, Recipe, Reserved, reserved_rows
 from rarelearn.cluster.rows import ClusterRows

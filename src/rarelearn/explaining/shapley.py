@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from rarelearn.explaining.usual import Usual, spread_out
+from rarelearn.geometry.sampling import positions_in
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix
 from rarelearn.runtime.errors import require
 from rarelearn.runtime.threads import checkpoint
@@ -18,7 +19,7 @@ from rarelearn.runtime.threads import checkpoint
 _BATCH_CELLS = 1 << 21
 # The parts are centred on the usual rows, unless there are more columns than this.
 _MOST_CENTRED = 400
-_PROBED_CELLS = 4000
+_PROBED_CELLS, _MOST_BLOCKS = 4000, 400
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,15 @@ class Explainer:
             sides = (self.usual.rows, self.usual.positive_rows)
             probes = np.vstack([self.usual_rows(self.n_probes // 2, side) for side in sides])
         others = self.usual_rows(len(probes))[::-1]
-        is_moved = self._differs(probes, others)
-        rows, columns = np.nonzero(is_moved)
-        moves = np.zeros(is_moved.shape)
-        scores = self._mixed(probes, others, rows, lambda some: self.sources != columns[some, None])
-        moves[rows, columns] = np.abs(scores - self.log_odds(probes)[rows])
-        return moves.sum(axis=0) / (moves.sum() or 1.0)
+        # Each trial scores whole rows, so a wide table's columns are first moved in blocks.
+        block_size = -(-self._n_columns // _MOST_BLOCKS)
+        blocks = np.arange(self._n_columns) // block_size
+        moves = (self._moves(probes, others, blocks) / np.bincount(blocks))[blocks]
+        if block_size > 1:
+            strongest = np.argsort(-moves, kind="stable")[:_MOST_BLOCKS]
+            alone = positions_in(strongest, self._n_columns)
+            moves[strongest] = self._moves(probes, others, alone)
+        return moves / (moves.sum() or 1.0)
 
     @property
     def n_probes(self) -> int:
@@ -76,6 +80,16 @@ class Explainer:
         if self._n_columns > _MOST_CENTRED:
             return np.zeros(self._n_columns)
         return self._walked(self.usual_rows(len(self.usual.rows))).mean(axis=0)
+
+    def _moves(self, probes: Matrix, others: Floats, blocks: Ints) -> Floats:
+        """How far the scores move when a block of columns takes the others' values. -1 is none."""
+        rows, columns = np.nonzero(self._differs(probes, others) & (blocks >= 0))
+        n_blocks = blocks.max() + 1
+        rows, moved = np.divmod(np.unique(rows * n_blocks + blocks[columns]), n_blocks)
+        of_encoded = blocks[self.sources]
+        scores = self._mixed(probes, others, rows, lambda some: of_encoded != moved[some, None])
+        moves = np.abs(scores - self.log_odds(probes)[rows])
+        return np.bincount(moved, moves, n_blocks).astype(np.float64)
 
     def _walked(self, X: Matrix) -> Floats:
         rng, ends = np.random.default_rng(0), self.log_odds(X)

@@ -55,5 +55,8 @@ def spread_out(rows: Floats, sources: Ints, count: int) -> Floats:
 
 
 def _quantiles(X: Matrix, sources: Ints, n_rows: int) -> Floats:
-    order = np.argsort(X[:, : sources.max() + 1], axis=0)[_DRAWN_PER_ROW // 2 :: _DRAWN_PER_ROW]
-    return np.take_along_axis(X, order[:n_rows, sources], axis=0).astype(np.float64)
+    picked = slice(_DRAWN_PER_ROW // 2, n_rows * _DRAWN_PER_ROW, _DRAWN_PER_ROW)
+    quantiles, extras = np.sort(X, axis=0)[picked], np.arange(sources.max() + 1, len(sources))
+    order = np.argsort(X[:, sources[extras]], axis=0)[picked]
+    quantiles[:, extras] = X[order, extras]
+    return quantiles.astype(np.float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rarelearn.geometry.distances import BUNCH, closest_tiled, tiled
-from rarelearn.runtime.arrays import Ints, Singles
+from rarelearn.runtime.arrays import Floats, Ints, Singles
 from rarelearn.runtime.kernels import kernel
 from rarelearn.runtime.threads import checkpoint
 
@@ -22,7 +22,8 @@ def kmeans(
     for _ in range(_MAX_ROUNDS):
         checkpoint()
         labels, squares = closest_tiled(tiles, len(points), centres, n_threads)
-        centres, total = _recentre(points, labels, len(centres)), squares.sum(dtype=np.float64)
+        labels = compact(labels)
+        centres, total = centroids(points, labels), squares.sum(dtype=np.float64)
         if total >= previous * (1 - _TOLERANCE):
             break
         previous = total
@@ -36,7 +37,8 @@ def compact(labels: Ints) -> Ints:
 
 def centroids(points: Singles, labels: Ints) -> Singles:
     """Of labels that are compact."""
-    return _recentre(points, labels, labels.max() + 1)
+    sizes = np.bincount(labels)
+    return (_sum_by_label(points, labels, len(sizes)) / sizes[:, None]).astype(np.float32)
 
 
 def calinski_harabasz(points: Singles, centres: Singles, labels: Ints) -> float:
@@ -69,22 +71,10 @@ def _spread_out(
 
 
 @kernel
-def _recentre(points: Singles, labels: Ints, k: int) -> Singles:
-    """The centroids. Unused labels are closed up, in place."""
-    sums, sizes = np.zeros((k, points.shape[1])), np.zeros(k, dtype=np.int64)
+def _sum_by_label(points: Singles, labels: Ints, k: int) -> Floats:
+    sums = np.zeros((k, points.shape[1]))
     for row in range(len(points)):
         total, point = sums[labels[row]], points[row]
-        sizes[labels[row]] += 1
         for axis in range(len(point)):
             total[axis] += point[axis]
-    centres, numbers = np.empty(sums.shape, dtype=np.float32), np.empty(k, dtype=np.int64)
-    n_used = 0
-    for label in range(k):
-        if sizes[label]:
-            for axis in range(points.shape[1]):
-                centres[n_used, axis] = sums[label, axis] / sizes[label]
-            numbers[label] = n_used
-            n_used += 1
-    for row in range(len(labels)):
-        labels[row] = numbers[labels[row]]
-    return centres[:n_used]
+    return sums

@@ -51,7 +51,7 @@ class DBSCANSMOTEClassifier(HasRules, DBSCANSMOTESteps, Method):
         features = features.select(kept) if len(kept) else features
         values = result.values(task.X, task.n_categories > 0, task.n_threads)
         bins = features.binning.transform(values, task.n_threads, folds[sources])
-        learner = TreeLearner(features, bins, task.y[sources], 1, task.n_threads)
+        learner = TreeLearner(features, bins, task.y[sources], 1)
         rule, weight = Rule(balanced=False), task.weights()[sources]
         alphas, _ = boost(learner, task.y[sources], weight, rule, self.n_estimators, task.rng(6))
         return Fit(learner.scorer(alphas), result.working)

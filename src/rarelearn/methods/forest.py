@@ -35,6 +35,8 @@ class ForestClassifier(Method):
     sample_size : int or None, default=30000
         On a larger table, trees see a sample of this many rows, weighted to stay unbiased. None is
         all.
+    max_nodes : int or None, default=None
+        Trees past this many nodes in all are left out. The first always stays.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class ForestClassifier(Method):
         max_features: float = 0.3,
         min_samples_leaf: int = 2,
         sample_size: int | None = 30_000,
+        max_nodes: int | None = None,
         categorical: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -52,6 +55,7 @@ class ForestClassifier(Method):
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.sample_size = sample_size
+        self.max_nodes = max_nodes
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -62,6 +66,8 @@ class ForestClassifier(Method):
         check_integer("min_samples_leaf", self.min_samples_leaf, 1)
         if self.sample_size is not None:
             check_integer("sample_size", self.sample_size, 10)
+        if self.max_nodes is not None:
+            check_integer("max_nodes", self.max_nodes, 1)
 
     def fit_task(self, task: Task) -> Fit:
         task = task.with_unit_weights()
@@ -82,6 +88,7 @@ class ForestClassifier(Method):
         jobs = thread_map(grow, range(0, self.n_estimators, _TREES_PER_JOB), task.n_threads)
         # A row that no tree calls rare is still not impossible.
         floor = _FLOOR_PER_PREVALENCE / (1 + np.exp(abs(task.log_odds())))
-        return Fit(
-            Forest.of(features.binning, [tree for job in jobs for tree in job], float(floor))
-        )
+        trees = [tree for job in jobs for tree in job]
+        totals = np.cumsum([len(tree.child) for tree in trees])
+        n_kept = max(1, int(np.count_nonzero(totals <= (self.max_nodes or np.inf))))
+        return Fit(Forest.of(features.binning, trees[:n_kept], float(floor)))

@@ -153,7 +153,7 @@ class MultiSetBoostClassifier(Method):
             subsets, self.n_estimators, per_batch, self.learning_rate, self.step == "tree"
         )
         settings = TreeSettings(self.max_depth, feature_share=_FEATURE_SHARE)
-        grower = Grower(features, settings, task.n_threads)
+        grower = Grower(features, settings)
         trees = boost(LocalRows(one_shard, 1), plan, grower, task.seed)
         return TreeEnsemble.pruned(features.binning, trees, plan.start)
 

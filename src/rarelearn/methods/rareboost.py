@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from rarelearn.boosting.defaults import DAMPING, Census
 from rarelearn.boosting.gradient import boost
 from rarelearn.boosting.rows import LocalRows, Rows, make_shards
 from rarelearn.boosting.schedule import (
     HELD_SHARE,
     MIN_RARE_TO_HOLD,
-    Census,
     ImportancePlan,
 )
 from rarelearn.cluster.partitions import Reader
@@ -34,8 +34,6 @@ from rarelearn.trees.binning import MAX_BINS, Features, fit_features
 from rarelearn.trees.categories import folds_of
 from rarelearn.trees.ensemble import MAX_DEPTH, TreeEnsemble
 from rarelearn.trees.growing import Grower, TreeSettings
-
-_DAMPING = 0.3
 
 
 @documented
@@ -162,10 +160,10 @@ class RareBoostClassifier(Method):
         rate = self.learning_rate or census.learning_rate(n_estimators)
         plan = ImportancePlan(census, n_estimators, rate, watches, task.seed)
         settings = TreeSettings(
-            self.max_depth or census.depth, _DAMPING, self.max_features, census.has_few_rare
+            self.max_depth or census.depth, DAMPING, self.max_features, census.has_few_rare
         )
         directions = task.directions()[features.binning.columns]
-        trees = boost(rows, plan, Grower(features, settings, task.n_threads), task.seed, directions)
+        trees = boost(rows, plan, Grower(features, settings), task.seed, directions)
         slope, intercept = plan.calibration
         scorer = TreeEnsemble.pruned(features.binning, trees, plan.start + intercept / slope, slope)
         return Fit(scorer, {"n_estimators": len(trees.leaves), "learning_rate": float(rate)})

@@ -183,7 +183,9 @@ def plot_learning_curve(
         ax, negate_score=metric == "brier", score_name=METRIC_NAMES[metric], score_type="test"
     )
     display.lines_[0].set_label(type(estimator).__name__)
-    ax.set_xlabel("Rare rows in training")
+    ax.set(xlabel="Rare rows in training", xscale="log")
+    ax.set_xticks(sizes, map(str, sizes))
+    ax.minorticks_off()
     ax.legend()
     return ax
 

@@ -1,47 +1,61 @@
 """BLAS keeps to one thread during a fit: ours fill the cores, and its sums vary with its count."""
 
-import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
-
-class _Limit:
-    """The whole process's, so the first fit in sets it and the last one out lifts it.
-
-    threadpoolctl lets only the thread that set a limit lift it, so one keeper thread does both.
-    """
-
-    def __init__(self) -> None:
-        self._controller, self._keeper = ThreadpoolController(), ThreadPoolExecutor(1)
-        self._stack, self._n_fits = ExitStack(), 0
-
-    def count(self, change: int) -> None:
-        self._keeper.submit(self._count, change).result()
-
-    def _count(self, change: int) -> None:
-        if not self._n_fits:
-            self._stack.enter_context(self._controller.limit(limits=1, user_api="blas"))
-        self._n_fits += change
-        if not self._n_fits:
-            self._stack.close()
-
-
-_limit, _creation = cache(_Limit), threading.Lock()
-if hasattr(os, "register_at_fork"):  # A forked child has no keeper.
-    os.register_at_fork(after_in_child=_limit.cache_clear)
+_lock = threading.Lock()
+_fits: list[object] = []
+# What to restore when the last of those fits ends.
+_shared_counts: dict[str, int] = {}
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    with _creation:
-        limit = _limit()
+    """Where the limit is the process's, the first fit in sets it and the last one lifts it."""
+    shared, fit = _libraries(per_thread=False), object()
     try:
-        limit.count(+1)
-        yield
+        with _lock:
+            _fits.append(fit)
+            if len(_fits) == 1:
+                _shared_counts.update({one["prefix"]: one["num_threads"] for one in shared.info()})
+                _set_shared(1)
+        with limit_own_thread():
+            yield
     finally:
-        limit.count(-1)
+        with _lock:
+            _fits.remove(fit)
+            if not _fits:
+                _set_shared(_shared_counts)
+
+
+@contextmanager
+def limit_own_thread() -> Iterator[None]:
+    """MKL, and OpenBLAS on OpenMP, have a limit for each thread, so each helper sets it."""
+    with ExitStack() as stack:
+        if _fits and (own := _libraries(per_thread=True)).lib_controllers:
+            stack.enter_context(own.limit(limits=1))
+        yield
+
+
+def _set_shared(limits: int | dict[str, int]) -> None:
+    shared = _libraries(per_thread=False)
+    shared.limit(limits=limits)
+    # threadpoolctl now ignores every other thread, until this one has left a block.
+    with shared.limit():
+        pass
+
+
+@cache
+def _libraries(per_thread: bool) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    blas = ThreadpoolController().select(user_api="blas")
+    paths = [
+        one["filepath"]
+        for one in blas.info()
+        if per_thread == (one["internal_api"] == "mkl" or one.get("threading_layer") == "openmp")
+    ]
+    return blas.select(filepath=paths)

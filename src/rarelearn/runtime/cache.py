@@ -8,27 +8,42 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from tempfile import TemporaryFile
+from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 _PACKAGE = Path(__file__).parents[1]
 # A process that began before an upgrade may still be writing to one of these.
 _OLDER_KEPT = 2
 
 
-@contextmanager
-def caching_by_source() -> Iterator[bool]:
-    """Whether any folder is writable. Numba reads its setting when a function is decorated."""
-    folder, theirs = _folder(), numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(folder or theirs)  # type: ignore[attr-defined]
-    try:
-        yield folder is not None
-    finally:
-        numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+class _MendingCache(FunctionCache):
+    """A file that a full disk or a crash cut short is compiled again."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, UnpicklingError):
+            self.flush()
+            return None
+
+
+def cached_by_source(dispatcher: Any) -> Any:
+    """With no writable folder, it is compiled in each process."""
+    if folder := _folder():
+        # Numba reads this setting when a cache is made.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)  # type: ignore[attr-defined]
+        try:
+            dispatcher._cache = _MendingCache(dispatcher.py_func)
+        finally:
+            numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+    return dispatcher
 
 
 @cache

@@ -1,14 +1,13 @@
 """How hot loops are compiled: serial, free of the interpreter lock, and cached on disk."""
 
 import logging
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core import event
 
-from rarelearn.runtime.cache import caching_by_source
+from rarelearn.runtime.cache import cached_by_source
 
 # Reordering and fusing arithmetic lets loops vectorise. Full fastmath would also assume no NaN.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -16,8 +15,7 @@ _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy"}
-    with caching_by_source() as can_cache:
-        return numba.njit(function, cache=can_cache, **options)
+    return cached_by_source(numba.njit(function, **options))
 
 
 def vector_kernel(function: Callable[..., Any]) -> Any:
@@ -36,25 +34,6 @@ def inner_vector_kernel(function: Callable[..., Any]) -> Any:
     return inner_kernel(function, fastmath=_VECTOR_MATH, forceinline=True)
 
 
-def start_without_scipy() -> None:
-    """Spare a short process a fifth of its time. Only for one that runs no one else's kernels.
-
-    On its first call Numba imports SciPy's linear algebra, if it can, for functions that no kernel
-    here uses. For this one call it cannot.
-    """
-    if "scipy.linalg" not in sys.modules:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-        try:
-            _do_nothing()
-        finally:
-            del sys.modules["scipy.linalg"]
-
-
-@kernel
-def _do_nothing() -> None:
-    pass
-
-
 class _CompileNotice(event.Listener):
     """Explains the first run's pause, once."""
 
@@ -62,7 +41,7 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, compilation: event.Event) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("rarelearn.") and module != __name__:
+        if not self.said and module.startswith("rarelearn."):
             self.said = True
             logging.getLogger("rarelearn").warning(
                 "rarelearn is compiling its kernels for this machine; later runs reuse them."

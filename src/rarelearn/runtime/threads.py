@@ -4,10 +4,12 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from rarelearn.runtime.blas import limit_own_thread
 from rarelearn.runtime.errors import check_integer, require
 
 Item = TypeVar("Item")
@@ -20,12 +22,12 @@ _stop_signals: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars
 
 
 @cache
-def shared_pool() -> ThreadPoolExecutor:
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="rarelearn")
 
 
 if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not its threads.
-    os.register_at_fork(after_in_child=shared_pool.cache_clear)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @cache
@@ -50,6 +52,20 @@ def checkpoint() -> None:
     """Long loops call this, so that a worker stops soon after Ctrl-C or a sibling's failure."""
     if any(signal.is_set() for signal in _stop_signals.get()):
         raise CancelledError
+
+
+def _start(function: Callable[[], Result], n_helpers: int) -> list[Future[Result]]:
+    """There may be fewer: the pool takes no work once the main thread has ended."""
+
+    def help_out() -> Result:
+        with limit_own_thread():
+            return function()
+
+    helpers = []
+    with suppress(RuntimeError):
+        for _ in range(n_helpers):
+            helpers.append(_pool().submit(contextvars.copy_context().run, help_out))
+    return helpers
 
 
 def _checked(function: Callable[[Item], Result], item: Item) -> Result:
@@ -78,10 +94,7 @@ def thread_map(
             stop.set()
 
     pending = iter(jobs)
-    helpers = [
-        shared_pool().submit(contextvars.copy_context().run, drain)
-        for _ in range(min(n_threads, len(jobs)) - 1)
-    ]
+    helpers = _start(drain, min(n_threads, len(jobs)) - 1)
     try:
         contextvars.copy_context().run(drain)
         if not failures:  # After Ctrl-C, a helper that is compiling must not be waited for.
@@ -105,7 +118,7 @@ def map_blocks(
 
 def interruptible(function: Callable[[], Result]) -> Result:
     """Wait for a long library call on another thread, so that Ctrl-C need not wait for it."""
-    future = shared_pool().submit(function)
-    while not wait([future], timeout=0.1).done:
+    helpers = _start(function, 1)
+    while wait(helpers, timeout=0.1).not_done:
         checkpoint()
-    return future.result()
+    return helpers[0].result() if helpers else function()

@@ -9,12 +9,13 @@ from rarelearn.estimator import TableEstimator, all_or_nothing
 from rarelearn.planning.roles import Roles
 from rarelearn.runtime.arrays import Array, Bools, Ints, Matrix
 from rarelearn.runtime.errors import import_extra, require
+from rarelearn.runtime.memory import free_memory
 from rarelearn.runtime.threads import map_blocks
 from rarelearn.samplers.containers import discrete_columns, restore_labels, restore_table
 from rarelearn.samplers.strategy import wanted_counts
 from rarelearn.samplers.synthesis import Plan, interpolate
 from rarelearn.tables.containers import as_table
-from rarelearn.tables.limits import MAX_DENSE_SHARE, free_memory
+from rarelearn.tables.limits import MAX_DENSE_SHARE
 from rarelearn.task import Dataset
 
 _BLOCK_CELLS = 1 << 19

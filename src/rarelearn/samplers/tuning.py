@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarelearn.boosting.stumps import score_weightings
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Int32s, Ints, Singles
+from rarelearn.boosting.adaptive import Rule, boost
+from rarelearn.boosting.learners import TreeLearner
+from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Singles
 from rarelearn.runtime.threads import thread_map
 from rarelearn.samplers.base import Resampling
 from rarelearn.samplers.structure import Settings, Structure
 from rarelearn.samplers.swarm import swarm
 from rarelearn.task import Task
-from rarelearn.trees.binning import fit_features
+from rarelearn.trees.binning import Features, fit_features
 from rarelearn.trees.categories import folds_of
 from rarelearn.validation.metrics import Ranking, confusion
 
@@ -40,8 +41,7 @@ class _Fold:
     by its rates, which is its SMOTE in expectation, and spares the swarm the noise of fresh draws.
     """
 
-    # The table's column for each feature.
-    columns: Int32s
+    features: Features
     bins: Bytes
     y: Bools
     weight: Floats
@@ -52,14 +52,17 @@ class _Fold:
     test_y: Bools
     test_weight: Floats
 
-    def score(self, rates: Floats, masks: Bools, n_stumps: int) -> Singles:
-        """By particle and test row."""
-        shares = rates[:, self.rate_places] + 1e-9
-        shares *= self.n_missing / (shares.sum(axis=1, keepdims=True) + 1e-300)
-        weights = self.weight[None].repeat(len(rates), axis=0)
-        weights[:, len(self.y) - shares.shape[1] :] *= shares
-        masks = masks.take(self.columns, axis=1)
-        return score_weightings(self.bins, self.y, weights, masks, n_stumps, self.test_bins)
+    def score(self, rates: Floats, mask: Bools, n_stumps: int, rng: np.random.Generator) -> Singles:
+        """One particle's votes on the test rows."""
+        shares, weight = rates[self.rate_places] + 1e-9, self.weight.copy()
+        weight[len(weight) - len(shares) :] *= shares * self.n_missing / (shares.sum() + 1e-300)
+        # A masked column is all gaps, so no stump gains by it.
+        bins = self.bins * mask[self.features.binning.columns, None]
+        learner = TreeLearner(self.features, bins, self.y, 1)
+        alphas, _ = boost(learner, self.y, weight, Rule(balanced=False), n_stumps, rng)
+        votes = np.zeros(len(self.test_y), dtype=np.float32)
+        learner.weighted(alphas).add_scores(self.test_bins, votes)
+        return votes
 
 
 def tune(
@@ -75,23 +78,25 @@ def tune(
     if not folds:
         return start.reshape(-1, 2), mask, np.zeros(0)
     y, weight = np.hstack([f.test_y for f in folds]), np.hstack([f.test_weight for f in folds])
-    # Tiny fits are done before another thread could wake.
-    n_threads = task.n_threads if folds[0].bins.size > 10_000 else 1
+    # Smaller fits are mostly Python, which runs on one thread at a time.
+    n_threads, rng = task.n_threads if folds[0].bins.size > 30_000 else 1, task.rng(4)
+
+    def fitness_of(position: Floats, bits: Bools) -> float:
+        given = _as_rates(position), bits if search.masks_columns else mask, search.n_stumps, rng
+        votes = np.concatenate([fold.score(*given) for fold in folds])
+        f1 = confusion(y, votes > 0, weight).f_score()
+        return float(Ranking.of(y, votes, weight).roc_auc() + f1) / 2
 
     def fitness(positions: Floats, bits: Bools) -> Floats:
-        rates = _as_rates(positions)
-        masks = bits if search.masks_columns else np.ones((len(rates), len(mask)), dtype=bool)
-        each = thread_map(lambda fold: fold.score(rates, masks, search.n_stumps), folds, n_threads)
-        scores = np.hstack(each)
-        f1 = confusion(y, scores > 0, weight).f_score()
-        return (Ranking.of_each(y, scores, weight).roc_auc() + f1) / 2
+        particles = zip(positions, bits, strict=True)
+        return np.array(thread_map(lambda one: fitness_of(*one), particles, n_threads))
 
     # The best of a hundred noisy scores always beats the start, by more the fewer the rare rows.
     lead = 0.01 + 0.35 / np.sqrt(np.count_nonzero(y)) if search.needs_lead else 0.0
     n_bits, budget = len(mask) * search.masks_columns, (search.n_particles, search.n_iterations)
-    position, bits, history = swarm(fitness, start, n_bits, lead, *budget, task.rng(4))
+    position, bits, history = swarm(fitness, start, n_bits, lead, *budget, rng)
     if search.masks_columns:
-        judged = np.concatenate([fold.columns for fold in folds])
+        judged = np.concatenate([fold.features.binning.columns for fold in folds])
         mask[judged] = bits[judged]
     return _as_rates(position).reshape(-1, 2), mask, history
 
@@ -145,7 +150,7 @@ def _make_fold(
         )
     values = result.values(inner.X, task.n_categories > 0, 1)
     return _Fold(
-        features.binning.columns,
+        features,
         features.binning.transform(values, 1, folds[sources]),
         inner.y[sources],
         counts * inner.weights()[sources],

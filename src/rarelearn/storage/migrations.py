@@ -52,6 +52,7 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
     for space in _all(model["scorers"], "MetricSpace"):
         space["knee"] = MAX_COORDINATE
     for blend in _all(model["scorers"], "Blend"):
+        blend["mix"]["Mix"]["screen"] = None
         blend["derivation"] = flatten(
             Derivation(np.arange(len(schema["columns"]["tuple"]))), arrays
         )

@@ -57,6 +57,7 @@ _PARTS = _SCORERS | {
     "Outcomes": "validation.scores",
     "Payoff": "auto.rules",
     "RowCosts": "auto.rules",
+    "Screen": "auto.screen",
     "Threshold": "auto.rules",
     "Trees": "trees.ensemble",
 }

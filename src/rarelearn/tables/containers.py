@@ -1,9 +1,10 @@
 """Arrays, lists, sparse matrices and frames behind one small view."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Array, Matrix
 from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.memory import free_memory
 from rarelearn.runtime.threads import Result, thread_map
 from rarelearn.tables.columns import Column, Kind
-from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE, free_memory
+from rarelearn.tables.limits import MAX_COLUMNS, MAX_DENSE_SHARE
 
 # Below this many rows, handing columns to threads costs more than it saves.
 _THREADED_ROWS = 10_000
@@ -173,6 +175,8 @@ def _open(X: Any) -> Any:
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"Column names must differ; rename the repeats. {error}") from error
     if isinstance(frame, nw.DataFrame):
+        if frame.implementation.is_polars():
+            _refuse_after_fork()
         return frame
     if hasattr(X, "__arrow_c_stream__") and not nw.dependencies.is_into_series(X):
         return nw.from_arrow(X, backend="polars")
@@ -183,6 +187,20 @@ def _open(X: Any) -> Any:
     array = np.asarray(X)
     # NumPy turns every cell of a list into text if one is.
     return np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
+
+
+@cache
+def _first_to_use_polars() -> int:
+    """A forked child inherits the answer."""
+    return os.getpid()
+
+
+def _refuse_after_fork() -> None:
+    require(
+        _first_to_use_polars() == os.getpid(),
+        "polars would hang here, as this process was forked from one that has used it. Pass a "
+        'pandas frame, an array or dicts; or start workers with the "spawn" method.',
+    )
 
 
 def _densify(sparse: Any) -> Matrix:

@@ -9,9 +9,3 @@ MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 50_000_000
 # The share of free memory that a table read from files may take. Fitting needs the rest.
 MAX_TABLE_SHARE = 0.25
-
-
-def free_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)

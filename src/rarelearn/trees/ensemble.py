@@ -15,8 +15,8 @@ from rarelearn.trees.binning import Binning
 # A leaf's number fits one byte.
 MAX_DEPTH = 8
 _BLOCK_BYTES = 1 << 19
-# With fewer rows than this, setting up the vector loops costs more than they save.
-_FEW_ROWS = 4
+# Rows are scored this many at a time, so that their bins stay in cache for all the trees.
+_CHUNK = 4096
 
 
 class Trees(NamedTuple):
@@ -45,7 +45,7 @@ class Trees(NamedTuple):
         return Trees._make(array[start:stop] for array in self)
 
     def add_scores(self, bins: Bytes, scores: Singles) -> None:
-        _add_scores(*self, bins, scores)
+        _add_scores(self, bins, scores)
 
 
 @dataclass(frozen=True)
@@ -93,33 +93,39 @@ def is_inside(code: int, low: int, width: int) -> np.bool_:
     return np.uint8(code - low) <= np.uint8(width)
 
 
+@inner_kernel
+def descend(trees: Trees, tree: int, level: int, codes: Bytes, leaf_of: Bytes) -> None:
+    """Set one level's bit in each row's leaf number. `codes` are the bins of its feature."""
+    low, bit = trees.low[tree, level], np.uint8(1 << level)
+    width = np.uint8(trees.high[tree, level] - low)
+    for row in range(len(leaf_of)):
+        leaf_of[row] |= bit if is_inside(codes[row], low, width) else np.uint8(0)
+
+
+@inner_kernel
+def _find_leaves(trees: Trees, tree: int, bins: Bytes, start: int, leaf_of: Bytes) -> None:
+    for row in range(len(leaf_of)):
+        leaf_of[row] = 0
+    for level in range(trees.features.shape[1]):
+        descend(trees, tree, level, bins[trees.features[tree, level], start:], leaf_of)
+
+
 @kernel
-def _add_scores(
-    features: Int32s, low: Bytes, high: Bytes, leaves: Singles, bins: Bytes, scores: Singles
-) -> None:
-    if len(scores) < _FEW_ROWS:
-        for row in range(len(scores)):
-            for tree in range(len(features)):
-                leaf = 0
-                for level in range(features.shape[1]):
-                    code, first = bins[np.uint32(features[tree, level]), row], low[tree, level]
-                    leaf |= is_inside(code, first, high[tree, level] - first) << level
-                scores[row] += leaves[tree, np.uint8(leaf)]
-        return
-    chunk = 2048
-    leaf_of = np.empty(chunk, dtype=np.uint8)
-    for at in range(0, len(scores), chunk):
-        size = min(chunk, len(scores) - at)
-        out = scores[at : at + size]
-        for tree in range(len(features)):
-            for i in range(size):
-                leaf_of[i] = 0
-            for level in range(features.shape[1]):
-                codes = bins[features[tree, level], at : at + size]
-                first, bit = low[tree, level], np.uint8(1 << level)
-                width = np.uint8(high[tree, level] - first)
-                for i in range(size):
-                    leaf_of[i] |= bit if is_inside(codes[i], first, width) else np.uint8(0)
-            values = leaves[tree]
-            for i in range(size):
-                out[i] += values[leaf_of[i]]
+def _add_scores(trees: Trees, bins: Bytes, scores: Singles) -> None:
+    """Four trees share a pass over the scores."""
+    leaves, found = trees.leaves, np.empty((4, min(_CHUNK, len(scores))), dtype=np.uint8)
+    for start in range(0, len(scores), _CHUNK):
+        out = scores[start : start + _CHUNK]
+        for first in range(0, len(leaves), 4):
+            n_trees = min(4, len(leaves) - first)
+            for at in range(n_trees):
+                _find_leaves(trees, first + at, bins, start, found[at, : len(out)])
+            if n_trees == 4:
+                a, b, c, d = leaves[first], leaves[first + 1], leaves[first + 2], leaves[first + 3]
+                p, q, r, s = found[0], found[1], found[2], found[3]
+                for i in range(len(out)):
+                    out[i] = out[i] + a[p[i]] + b[q[i]] + c[r[i]] + d[s[i]]
+                continue
+            for at in range(n_trees):
+                for i in range(len(out)):
+                    out[i] += leaves[first + at, found[at, i]]

@@ -1,7 +1,7 @@
 """Sums of gradients by node and bin, and the best split that they offer.
 
 A row's gradient and hessian are rounded to integers and packed into one int64, high half and low.
-One addition then serves both, and sums are exact: the same in any order and on any thread, and a
+One addition then serves both, and sums are exact: the same in any order, and a
 node's sibling follows by subtraction with no drift.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints
+from rarelearn.runtime.arrays import Bools, Bytes, Ints, Singles
 from rarelearn.runtime.draws import uniform
 from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel
 
@@ -18,13 +18,12 @@ from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel
 GROUP = 4
 # The gradients' magnitudes, and the hessians, each add up to this before rounding.
 PACKED_TOTAL = 2.0**30
-
-# Cells of `Workspace.terms`.
-GRADIENT_UNIT, HESSIAN_UNIT, L2, DAMPING, RANDOM_CUTS, CUT_KEY = range(6)
+# The most bins, rounded up to whole vectors.
+MOST_CUTS = 264
 
 
 class Workspace(NamedTuple):
-    """Everything that the threads growing one tree share."""
+    """What trees are grown from, and in."""
 
     # Features by rows, bundles by rows, and the fields of `Bundles`.
     bins: Bytes
@@ -33,33 +32,38 @@ class Workspace(NamedTuple):
     n_flags: Ints
     n_bins: Ints
     isolates: Bools
+    # As in `TreeSettings`.
+    l2: float
+    damping: float
+    random_cuts: bool
     # Per row.
     packed: Ints
-    # Per level chosen so far: feature, low and high.
-    splits: Ints
-    # Per candidate bundle: its number, its cumulative sums by node and bin, and its best split:
-    # the gain, and either an interval of bins or a flag's bit.
+    leaf_of: Bytes
+    # The rows to sum at this level.
+    listed_rows: NDArray[np.uint32]
+    listed_nodes: Bytes
+    listed_packed: Ints
+    # Per candidate bundle: its number, and its cumulative sums by node and bin.
     candidates: Ints
     sums: Ints
-    gains: Floats
-    intervals: Ints
-    board: Ints
-    terms: Floats
+    # Per cut of one candidate.
+    gains: Singles
 
 
-class RowLists(NamedTuple):
-    """One thread's own view of the rows. Sharing it would cost more than each making it."""
+class Penalty(NamedTuple):
+    """In units of the packed hessian, which leaves the gain scaled alike for every candidate."""
 
-    leaf_of: Bytes
-    # The rows to sum at this level, with their nodes and packed gradients.
-    rows: NDArray[np.uint32]
-    nodes: Bytes
-    packed: Ints
-    # The step that the lists are for, their length, and the side of the last split they lie on.
-    state: Ints
+    l2: np.float32
+    damping: np.float32
 
 
-STEP, N_LISTED, SIDE = range(3)
+class Split(NamedTuple):
+    gain: np.float32
+    # The candidate's place.
+    slot: int
+    # An interval of bins; or, in `low`, a flag's bit.
+    low: int
+    high: int
 
 
 @inner_kernel
@@ -73,13 +77,13 @@ def unpack(packed: int) -> tuple[np.float32, np.float32]:
 
 
 @inner_kernel
-def sum_group(space: Workspace, lists: RowLists, first: int, level: int) -> None:
+def sum_group(space: Workspace, first: int, level: int, n_listed: int, summed_side: bool) -> None:
     """Bring a group of candidates' sums to this level, reading the listed rows only.
 
     The listed rows are one side of the last split. Their sums are built in the upper half of the
     nodes, the other side's follow from the parents', and the halves swap if need be.
     """
-    sums, bins, summed_side = space.sums, space.codes, lists.state[SIDE]
+    sums, bins = space.sums, space.codes
     n_parents = (1 << level) >> 1
     last = len(space.candidates) - 1
     features = space.candidates
@@ -95,8 +99,8 @@ def sum_group(space: Workspace, lists: RowLists, first: int, level: int) -> None
     sums_a, sums_b, sums_c, sums_d = sums[first], sums[first + 1], sums[first + 2], sums[first + 3]
     size_a, size_b = np.uint64(space.n_bins[a]), np.uint64(space.n_bins[b])
     size_c, size_d = np.uint64(space.n_bins[c]), np.uint64(space.n_bins[d])
-    listed, listed_node, listed_packed = lists.rows, lists.nodes, lists.packed
-    for i in range(lists.state[N_LISTED]):
+    listed, listed_node, listed_packed = space.listed_rows, space.listed_nodes, space.listed_packed
+    for i in range(n_listed):
         row, own, packed = listed[i], np.uint64(listed_node[i]), listed_packed[i]
         sums_a[own * size_a + bins_a[row]] += packed
         sums_b[own * size_b + bins_b[row]] += packed
@@ -129,34 +133,30 @@ def sum_raised(cells: Ints, base: int, n_bins: int, flag: int) -> int:
 
 
 @inner_vector_kernel
-def _gain(inside: int, total: int, l2: np.float32, damping: np.float32) -> np.float32:
+def _gain(inside: int, total: int, penalty: Penalty) -> np.float32:
     g_in, h_in = unpack(inside)
     g_out, h_out = unpack(total - inside)
-    h_in += l2 + damping * abs(g_in)
-    h_out += l2 + damping * abs(g_out)
+    h_in += penalty.l2 + penalty.damping * abs(g_in)
+    h_out += penalty.l2 + penalty.damping * abs(g_out)
     return g_in * g_in / h_in + g_out * g_out / h_out
 
 
 @inner_vector_kernel
-def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float32]) -> None:
+def find_split(space: Workspace, slot: int, level: int, penalty: Penalty, key: int) -> Split:
     """The split of one candidate that gains most over all the level's nodes."""
-    feature, cells = space.candidates[slot], space.sums[slot]
+    feature, cells, gains = space.candidates[slot], space.sums[slot], space.gains
     n_bins, n_nodes = space.n_bins[feature], 1 << level
-    # In units of the packed hessian, which leaves the gain scaled alike for every candidate.
-    terms = space.terms
-    l2 = np.float32(terms[L2] / terms[HESSIAN_UNIT] + 1.0)
-    damping = np.float32(terms[DAMPING] * terms[GRADIENT_UNIT] / terms[HESSIAN_UNIT])
-    space.gains[slot] = best = np.float32(-1.0)
+    best = Split(np.float32(-1), slot, 0, 0)
     for flag in range(space.n_flags[feature]):
         gain = np.float32(0)
         for base in range(0, n_nodes * n_bins, n_bins):
             total = cells[base + n_bins - 1]
             if total:
-                gain += _gain(sum_raised(cells, base, n_bins, flag), total, l2, damping)
-        if gain > space.gains[slot]:
-            space.gains[slot], space.intervals[slot, 0] = gain, flag
+                gain += _gain(sum_raised(cells, base, n_bins, flag), total, penalty)
+        if gain > best.gain:
+            best = Split(gain, slot, flag, flag)
     if space.n_flags[feature]:
-        return
+        return best
 
     has_gaps = False
     for node in range(n_nodes):
@@ -166,10 +166,8 @@ def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float3
             continue
         first = int(form > 0 or not has_gaps)
         n_cuts = n_bins - 1 - first
-        if terms[RANDOM_CUTS] and n_cuts:
-            first += int(
-                n_cuts * uniform(np.int64(terms[CUT_KEY]), (feature * 8 + level) * 3 + form)
-            )
+        if space.random_cuts and n_cuts:
+            first += int(n_cuts * uniform(key, (feature * 8 + level) * 3 + form))
             n_cuts = 1
         # Whole vectors of eight; the cells past the node's end are read and ignored.
         size = (n_cuts + 7) & ~7 if n_cuts > 2 else n_cuts
@@ -183,10 +181,8 @@ def find_split(space: Workspace, slot: int, level: int, gains: NDArray[np.float3
             for t in range(size):
                 cell = np.uint64(base + first + t)
                 inside = cells[cell] - (cells[cell - np.uint64(1)] if form == 2 else gaps)
-                gains[t] += _gain(inside, total, l2, damping)
+                gains[t] += _gain(inside, total, penalty)
         for t in range(n_cuts):
-            if gains[t] > best:
-                best = gains[t]
-                space.intervals[slot, 0] = first + t if form == 2 else form
-                space.intervals[slot, 1] = first + t
-    space.gains[slot] = best
+            if gains[t] > best.gain:
+                best = Split(gains[t], slot, first + t if form == 2 else form, first + t)
+    return best

@@ -38,7 +38,6 @@ class Confusion:
 
 
 def confusion(y: Bools, flagged: Bools, weight: Floats) -> Confusion:
-    """`flagged` may have a row for each of several models."""
     positives, negatives = weight * y, weight * ~y
     caught, false_alarms = flagged @ positives, flagged @ negatives
     return Confusion(caught, false_alarms, positives.sum() - caught, negatives.sum() - false_alarms)
@@ -57,36 +56,20 @@ class Ranking:
         """`y` may hold probabilities, which gives the ranking's expected counts."""
         order = np.argsort(scores)[::-1]
         ranked = scores[order]
-        starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
+        starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
         weights = np.ones(len(order)) if weight is None else weight[order]
         positives = weights * y[order]
         sums = (np.add.reduceat(part, starts) for part in (positives, weights - positives))
         return Ranking(ranked[starts], *sums)
 
-    @staticmethod
-    def of_each(y: Bools, scores: Array, weight: Floats) -> "Ranking":
-        """One ranking per row of `scores`. A tie leaves its later places empty."""
-        order = np.argsort(-scores, axis=1)
-        ranked = scores[np.arange(len(scores))[:, None], order]
-        is_new = np.ones(scores.shape, dtype=bool)
-        is_new[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
-        places = np.maximum.accumulate(is_new.ravel() * np.arange(scores.size))
-        rows = order.ravel()
-        sums = np.bincount(places + scores.size * ~y[rows], weight[rows], 2 * scores.size)
-        return Ranking(ranked, *sums.reshape(2, *scores.shape))
-
     def confusions(self) -> Confusion:
         """At each score, with the rows at or above it flagged."""
-        caught, false_alarms = self.positives.cumsum(-1), self.negatives.cumsum(-1)
-        missed, cleared = caught[..., -1:] - caught, false_alarms[..., -1:] - false_alarms
-        return Confusion(caught, false_alarms, missed, cleared)
+        caught, false_alarms = self.positives.cumsum(), self.negatives.cumsum()
+        return Confusion(caught, false_alarms, caught[-1] - caught, false_alarms[-1] - false_alarms)
 
-    def average_precision(self) -> Any:
-        caught = self.positives.cumsum(-1)
-        precision = ratio(caught, caught + self.negatives.cumsum(-1))
-        return ratio((precision * self.positives).sum(-1), caught[..., -1])
+    def average_precision(self) -> float:
+        return float(ratio(self.confusions().precision() @ self.positives, self.positives.sum()))
 
-    def roc_auc(self) -> Any:
-        above = self.positives.cumsum(-1) - self.positives / 2
-        pairs = self.positives.sum(-1) * self.negatives.sum(-1)
-        return ratio((above * self.negatives).sum(-1), pairs)
+    def roc_auc(self) -> float:
+        above = self.positives.cumsum() - self.positives / 2
+        return float(ratio(above @ self.negatives, self.positives.sum() * self.negatives.sum()))

@@ -1,7 +1,8 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from rarelearn.cli.models import find_labels, find_rows_for, start_scoring, with_asked_goal
+from rarelearn.cli.files import count_threads
+from rarelearn.cli.models import find_labels, find_rows_for, with_asked_goal
 from rarelearn.cli.paths import check_outputs
 from rarelearn.evaluation.monitoring import Batch, event_times, monitor
 from rarelearn.evaluation.segments import PERIODS, Segments
@@ -12,7 +13,7 @@ from rarelearn.tables.files.labelled import conform
 
 
 def run(arguments: Namespace) -> None:
-    saved, n_threads = read_model(arguments.model), start_scoring(arguments)
+    saved, n_threads = read_model(arguments.model), count_threads(arguments)
     files = find_rows_for(saved, arguments)
     check_outputs([arguments.report], [arguments.model, *files.paths])
     model, cells = with_asked_goal(saved.model, arguments), files.read()

@@ -11,8 +11,8 @@ from rarelearn.auto.guards import Seen, enforce, unusable
 from rarelearn.auto.model import CalibratedModel
 from rarelearn.cli.clusters import connect, wants_cluster
 from rarelearn.cli.console import say
-from rarelearn.cli.files import unused_name, write_rows
-from rarelearn.cli.models import find_rows_for, start_scoring, with_asked_goal
+from rarelearn.cli.files import count_threads, unused_name, write_rows
+from rarelearn.cli.models import find_rows_for, with_asked_goal
 from rarelearn.cli.paths import check_outputs
 from rarelearn.features.history.events import Events
 from rarelearn.methods.model import Model
@@ -86,7 +86,7 @@ def run(arguments: Namespace) -> None:
     if not isinstance(model, CalibratedModel) and saved.estimator != "RareBoostClassifier":
         say(f"{saved.estimator} is not calibrated. rarelearn fit --method would be.")
     guards = arguments.guards or saved.settings.get("guards", "refuse")
-    n_threads = 1 if wants_cluster(arguments) else start_scoring(arguments)
+    n_threads = 1 if wants_cluster(arguments) else count_threads(arguments)
     scoring = Scoring(
         model, arguments.keep, arguments.explain, arguments.history, guards, n_threads
     )

@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 
 from rarelearn.auto.model import CalibratedModel
-from rarelearn.cli.models import find_labels, find_rows_for, start_scoring
+from rarelearn.cli.files import count_threads
+from rarelearn.cli.models import find_labels, find_rows_for
 from rarelearn.features.history.events import Events
 from rarelearn.runtime.errors import require
 from rarelearn.storage.model_file import read_model, write_model
@@ -13,7 +14,7 @@ from rarelearn.tables.files.labelled import conform
 
 def run(arguments: Namespace) -> None:
     path, changed_at = arguments.model, arguments.model.stat().st_mtime_ns
-    saved, n_threads = read_model(path), start_scoring(arguments)
+    saved, n_threads = read_model(path), count_threads(arguments)
     files, model = find_rows_for(saved, arguments), saved.model
     if not (isinstance(model, CalibratedModel) and model.history.measures):
         print(f"{path} keeps no history, so nothing changed.")

@@ -41,7 +41,7 @@ def to_onnx(model: Any) -> Any:
     Returns
     -------
     onnx.ModelProto
-        For operator sets `ai.onnx` 18 and `ai.onnx.ml` 4.
+        For operator sets `ai.onnx` 18 and `ai.onnx.ml` 5.
 
     Examples
     --------
@@ -82,9 +82,14 @@ def to_onnx(model: Any) -> Any:
 
 def _blend_score(graph: Graph, X: str, blend: Blend) -> str:
     X = derived_matrix(graph, X, blend.derivation)
-    mix, scores = blend.mix, graph.join([_score(graph, X, member) for member in blend.members])
-    ramps = graph.clip(graph.dot(scores, mix.weights, mix.intercept), mix.knots[:-1], mix.knots[1:])
-    return graph.dot(ramps, mix.slopes, mix.offset)
+    mix, scores = blend.mix, [_score(graph, X, member) for member in blend.members]
+    logits = graph.dot(graph.join(scores), mix.weights, mix.intercept)
+    if screen := mix.screen:
+        line = graph.op("Add", graph.op("Mul", scores[0], screen.slope), screen.intercept)
+        share = graph.op("Div", graph.op("Sub", scores[0], screen.low), screen.high - screen.low)
+        beyond = graph.op("Mul", graph.clip(share, 0, 1), graph.op("Sub", logits, line))
+        logits = graph.op("Add", line, beyond)
+    return graph.dot(graph.clip(logits, mix.knots[:-1], mix.knots[1:]), mix.slopes, mix.offset)
 
 
 _WRITERS: dict[type, Callable[..., str]] = {

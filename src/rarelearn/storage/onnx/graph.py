@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from rarelearn.runtime.errors import import_extra
+from rarelearn.runtime.errors import import_extra, require
 
 onnx: Any = import_extra("onnx", "onnx", "Exporting to ONNX")
 ML, RUNTIME = "ai.onnx.ml", "com.microsoft"
-_OPSETS, _IR_VERSION = {"": 18, ML: 4}, 9
+_OPSETS, _IR_VERSION = {"": 18, ML: 5}, 10
 # Numbers become Python objects this many at a time, which stay in cache.
 _CHUNK = 8192
+# Protocol Buffers' limit on one message.
+_MAX_BYTES = 2**31 - 1
 
 
 class Graph:
@@ -91,7 +93,17 @@ class Graph:
         for name, (value, dtype, shape) in outputs.items():
             self._graph.node.append(onnx.helper.make_node("Identity", [value], [name]))
             self._graph.output.append(_declare(name, dtype, shape))
+        require(
+            self._n_bytes < _MAX_BYTES,
+            f"This model would take {self._n_bytes / 1e9:.1f} GB, and an ONNX file holds 2. Refit "
+            'it with fewer trees, or with methods="rareboost".',
+        )
         return self._model
+
+    @property
+    def _n_bytes(self) -> int:
+        # Part by part, as a message past the limit cannot even be measured.
+        return sum(part.ByteSize() + 8 for part in (*self._graph.node, *self._graph.initializer))
 
     def _constant(self, value: Any) -> str:
         name = f"{self._prefix}c{len(self._graph.initializer)}"

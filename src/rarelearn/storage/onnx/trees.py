@@ -3,13 +3,13 @@
 import numpy as np
 
 from rarelearn.runtime.arrays import Array, Ints
-from rarelearn.storage.onnx.graph import ML, Graph
+from rarelearn.storage.onnx.graph import ML, Graph, tensor
 from rarelearn.trees.binning import Binning
 from rarelearn.trees.ensemble import TreeEnsemble, Trees
 from rarelearn.trees.forest import Forest, Nodes, locate_nodes
 
 _ABOVE_EVERY_BIN = 256.0
-_MODES = np.array([b"BRANCH_LEQ", b"BRANCH_EQ", b"LEAF"], dtype=object)
+_AT_MOST, _EQUAL = 0, 4
 
 
 def ensemble_score(graph: Graph, X: str, ensemble: TreeEnsemble) -> str:
@@ -49,23 +49,30 @@ def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Int
     bins = _bins(graph, X, binning)
     # A split [1, t] reads a second copy of the bins, in which a gap is the largest.
     gaps_last = graph.op("Where", graph.op("Less", bins, 0.5), _ABOVE_EVERY_BIN, bins)
-    (tree, own), is_leaf = locate_nodes(starts), nodes.child == 0
+    # A root that is a leaf counts as a branch too, with itself on both sides.
+    is_leaf, roots = nodes.child == 0, starts[:-1]
+    branches = np.union1d(np.flatnonzero(~is_leaf), roots)
+    outside = starts[locate_nodes(starts)[0][branches]] + nodes.child[branches]
+    inside = outside + ~is_leaf[branches]
+    # Leaves of one value are written once.
+    values, numbers = np.unique(nodes.values * is_leaf, return_inverse=True)
+    numbers = np.where(is_leaf, numbers, np.searchsorted(branches, np.arange(len(is_leaf))))
+    low = nodes.low[branches]
     total = graph.op(
-        "TreeEnsembleRegressor",
-        graph.join([bins, gaps_last]),
+        "TreeEnsemble",
+        graph.cast(graph.join([bins, gaps_last]), np.float32),
         domain=ML,
         n_targets=1,
-        nodes_treeids=tree,
-        nodes_nodeids=own,
-        nodes_featureids=nodes.features + len(binning.columns) * (nodes.low == 1),
-        nodes_modes=_MODES[np.where(is_leaf, 2, nodes.low > 1)],
-        nodes_values=nodes.high.astype(float),
-        nodes_truenodeids=nodes.child + ~is_leaf,
-        nodes_falsenodeids=nodes.child,
-        target_treeids=tree[is_leaf],
-        target_nodeids=own[is_leaf],
-        target_ids=np.zeros(is_leaf.sum(), dtype=int),
-        target_weights=nodes.values[is_leaf],
+        tree_roots=np.searchsorted(branches, roots),
+        nodes_featureids=nodes.features[branches] + len(binning.columns) * (low == 1),
+        nodes_modes=tensor(np.where(low > 1, _EQUAL, _AT_MOST).astype(np.uint8)),
+        nodes_splits=tensor(nodes.high[branches].astype(np.float32)),
+        nodes_truenodeids=numbers[inside],
+        nodes_trueleafs=is_leaf[inside].astype(int),
+        nodes_falsenodeids=numbers[outside],
+        nodes_falseleafs=is_leaf[outside].astype(int),
+        leaf_targetids=np.zeros(len(values), dtype=int),
+        leaf_weights=tensor(values),
     )
     return graph.cast(total, np.float64)
 

@@ -13,13 +13,14 @@ from urllib.parse import unquote
 import polars as pl
 
 from rarelearn.runtime.errors import InputError, require
+from rarelearn.runtime.memory import free_memory
 from rarelearn.tables.files.arff import read_arff
 from rarelearn.tables.files.cells import Cells, ReadOptions, text_of
 from rarelearn.tables.files.delimited import read_delimited
 from rarelearn.tables.files.grid import UNNAMED
 from rarelearn.tables.files.records import read_json_lines, read_parquet
 from rarelearn.tables.files.workbook import read_workbook
-from rarelearn.tables.limits import MAX_TABLE_SHARE, free_memory
+from rarelearn.tables.limits import MAX_TABLE_SHARE
 from rarelearn.tables.spelling import SPELLINGS
 
 _READERS: dict[str, Callable[[Path, ReadOptions], Iterator[Cells]]] = {
