@@ -22,6 +22,7 @@ SUITES = {
     "planning": "what the Plan costs, and what it finds in the public tables",
     "papers": "each publication's own experiment",
     "matrix": "every estimator, sampler and command on shapes that nothing was tuned to",
+    "workflow": "the matrix for text, events, explanations and watching",
     "commands": "start-up, one-row prediction, file scaling and parallel comparison",
     "cluster": "training on a local Dask cluster",
 }

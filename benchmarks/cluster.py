@@ -65,11 +65,9 @@ def forty_million(tables: Tables, client: Client, folder: Path) -> None:
     import psutil
 
     client.gather(client.map(_write_part, range(N_FILES), folder=folder))
-    frame, model, workers = (
-        dd.read_parquet(folder),
-        RareBoostClassifier(random_state=0),
-        set(client.nthreads()),
-    )
+    frame = dd.read_parquet(folder)
+    model = RareBoostClassifier(random_state=0)
+    workers = set(client.nthreads())
 
     def train_and_score() -> dict[str, float]:
         fit, _ = timed(lambda: model.fit(frame, "y"), most=1)

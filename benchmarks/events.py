@@ -1,7 +1,9 @@
 """Tables of events: accuracy, speed beside CatBoost, one event at a time, and growth."""
 
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -96,18 +98,24 @@ def beside_catboost(tables: Tables) -> None:
 
 
 def growth(tables: Tables) -> None:
-    rows = []
-    for n_cards in (1000, 10_000, 100_000):
-        events = card_events(n_cards, 60, np.random.default_rng(0)).drop("note")
-        X, y, model = events.drop("stolen"), events["stolen"], RareClassifier(random_state=0)
-        fit = partial(timed, partial(model.fit, X[:-2000], y[:-2000]), most=1 + (n_cards == 1000))
-        memory, (seconds, _) = extra_memory(fit)
-        took = []
-        for event in X[-2000:].to_dicts():
-            started = time.perf_counter()
-            model.predict_proba(event)
-            model.update(event)
-            took.append(1000 * (time.perf_counter() - started))
-        row = {"rows": len(X), "seconds to fit": seconds, "extra MB": memory / 1e6}
-        rows.append(row | {"ms an event": np.median(took), "their mean": np.mean(took[1:])})
+    """Each size in a fresh process, so that no memory is left over from a smaller one."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        rows = list(pool.map(_fit_and_follow, (1000, 10_000, 100_000)))
     print_table("Fitting; then scoring one event and adding it", rows)
+
+
+def _fit_and_follow(n_cards: int) -> dict[str, Any]:
+    events = card_events(n_cards, 60, np.random.default_rng(0)).drop("note")
+    X, y, model = events.drop("stolen"), events["stolen"], RareClassifier(random_state=0)
+    few = card_events(300, 30, np.random.default_rng(1)).drop("note")
+    model.fit(few.drop("stolen"), few["stolen"])  # Loads the kernels.
+    fit = partial(timed, partial(model.fit, X[:-2000], y[:-2000]), most=1)
+    memory, (seconds, _) = extra_memory(fit)
+    took = []
+    for event in X[-2000:].to_dicts():
+        started = time.perf_counter()
+        model.predict_proba(event)
+        model.update(event)
+        took.append(1000 * (time.perf_counter() - started))
+    row = {"rows": len(X), "seconds to fit": seconds, "extra MB": memory / 1e6}
+    return row | {"ms an event": np.median(took), "their mean": np.mean(took[1:])}

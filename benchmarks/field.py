@@ -102,10 +102,8 @@ def checks(tables: Tables) -> None:
 
 
 def text_speed(tables: Tables) -> None:
-    words, characters = (
-        TfidfVectorizer(ngram_range=(1, 2)),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)),
-    )
+    words = TfidfVectorizer(ngram_range=(1, 2))
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))
     peer, rows = make_pipeline(make_union(words, characters), LogisticRegression()), []
     for name, column in _TEXTS.items():
         X, y, _, _ = split(tables, name)

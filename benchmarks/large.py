@@ -12,9 +12,7 @@ from benchmarks.measure import geometric_mean, print_table, timed
 from benchmarks.tables import LARGE, Tables
 from rarelearn import MultiSetBoostClassifier, RareBoostClassifier, RareClassifier
 
-LADDER = (25, 50, 100, 200, 400, 800)
 BOOSTERS = ("LightGBM", "XGBoost", "CatBoost")
-NEAR, RATIO_CAP = 0.005, 20
 
 
 class Result(NamedTuple):
@@ -30,27 +28,13 @@ def measure(model: Any, X: Any, y: np.ndarray, X_test: Any, y_test: np.ndarray) 
     return Result(fit, predict, average_precision_score(y_test, chances), chances)
 
 
-def time_to_match(peer_results: dict[str, Result], split: tuple) -> dict[str, Any]:
-    """For each peer, the first rung of the ladder that comes near its AP, and our lead there."""
-    row: dict[str, Any] = {}
-    for n_estimators in LADDER:
-        ours = measure(RareBoostClassifier(n_estimators, random_state=0), *split)
-        for name, peer in peer_results.items():
-            if name not in row and ours.ap >= peer.ap - NEAR:
-                row |= {f"{name} trees": n_estimators, name: peer.fit / ours.fit}
-        if all(name in row for name in peer_results):
-            break
-    # A peer that is never matched counts as no lead at all.
-    return row | {name: np.nan for name in peer_results if name not in row}
-
-
 def run(tables: Tables) -> None:
     sections: dict[str, list[dict[str, Any]]] = {}
     for name in filter(tables.wants, LARGE):
         for title, row in _measure_table(tables.first_fold(name)).items():
             sections.setdefault(title, []).append({"table": name} | row)
     for title, rows in sections.items():
-        print_table(title, [*rows, _summary(rows, title)])
+        print_table(title, [*rows, *_summaries(rows, title)])
 
 
 def _measure_table(split: tuple) -> dict[str, dict[str, Any]]:
@@ -76,9 +60,6 @@ def _measure_table(split: tuple) -> dict[str, dict[str, Any]]:
             "RareBoost predicting, fastest peer": min(got[name].predict for name in BOOSTERS)
             / got["RareBoost"].predict,
         },
-        "Times faster to equal AP": time_to_match(
-            {name: got[name] for name in BOOSTERS[:2]}, split
-        ),
         "Calibration": {
             "RareBoost mean over prevalence": got["RareBoost"].chances.mean() / y_test.mean(),
             "RareClassifier slope": LogisticRegression(C=1e6, tol=1e-8)
@@ -88,14 +69,11 @@ def _measure_table(split: tuple) -> dict[str, dict[str, Any]]:
     }
 
 
-def _summary(rows: list[dict[str, Any]], title: str) -> dict[str, Any]:
-    columns = {
-        name: [row[name] for row in rows] for name in rows[0] if isinstance(rows[0][name], float)
-    }
-    if title in ("Average precision", "Calibration"):
-        return {"table": "mean"} | {
-            name: float(np.mean(values)) for name, values in columns.items()
-        }
-    cap = RATIO_CAP if "equal" in title else np.inf
-    means = {name: geometric_mean(np.minimum(values, cap)) for name, values in columns.items()}
-    return {"table": "geometric mean"} | means
+def _summaries(rows: list[dict[str, Any]], title: str) -> list[dict[str, Any]]:
+    mean = np.mean if title in ("Average precision", "Calibration") else geometric_mean
+    names = [name for name in rows[0] if name != "table"]
+    return [
+        {"table": summary.__name__}
+        | {name: float(summary([row[name] for row in rows])) for name in names}
+        for summary in (mean, np.median)
+    ]

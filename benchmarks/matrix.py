@@ -18,25 +18,25 @@ from imblearn.combine import SMOTEENN
 from imblearn.ensemble import RUSBoostClassifier
 from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.pipeline import make_pipeline
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import SplineTransformer, scale
 from sklearn.svm import SVC
 
 import rarelearn
 from benchmarks import peers
-from benchmarks.measure import print_table, timed
+from benchmarks.cells import CAP, FELT, Cell, print_matrix
+from benchmarks.measure import timed
 from benchmarks.peer_scripts import SCRIPTS
-from benchmarks.processes import MOST_RUNS, PATIENCE, RARELEARN, peer_seconds, script, seconds_of
+from benchmarks.processes import MOST_RUNS, RARELEARN, peer_seconds, script, seconds_of
 from benchmarks.shapes import SHAPES
 from benchmarks.tables import Tables
 
 Job = Callable[[], Any]
-CAP = 3.0
 # Past this many seconds a cell is timed through one container only, as conversion is lost in it.
 _SLOW = 3.0
-# Under this many seconds, one busy moment could spoil every run, so both sides get more turns.
-_BRIEF, _MORE_TURNS = 0.1, 2
 _CATBOOST_FOR_SCRIPTS = """
 import sys, catboost, pandas as pd
 X = pd.read_csv(sys.argv[1], nrows=50_000).groupby("y").head(60); y = X.pop("y")
@@ -49,25 +49,13 @@ catboost.CatBoostClassifier(cat_features=text, **settings).fit(X, y).save_model(
 def run(tables: Tables) -> None:
     wanted = [shape for shape in SHAPES if shape in tables.only] or list(SHAPES)
     subjects = Tables(None, [name for name in tables.only if name not in SHAPES])
-    cells: dict[str, dict[str, list[float]]] = {}
+    cells: dict[str, dict[str, Cell]] = {}
     for shape in wanted:
         X, y = SHAPES[shape]()
-        for name, ratios in (_estimators(X, y, subjects) | _commands(X, y, subjects)).items():
-            cells.setdefault(name, {})[shape] = ratios
-            print(f"<!-- {shape}, {name}: {np.round(ratios, 2)} -->", flush=True)
-    rows = [
-        {"": name} | {shape: f"{min(each):.2g}" for shape, each in row.items()}
-        for name, row in cells.items()
-    ]
-    print_table(f"Times faster, by the slowest container, capped at {CAP:g}", rows)
-    ratios = np.array([min(each) for row in cells.values() for each in row.values()])
-    ratios = ratios[~np.isnan(ratios)]
-    summary = {
-        "cells": len(ratios),
-        "median": np.median(ratios),
-        "share no slower": np.mean(ratios >= 1),
-    }
-    print_table("Summary", [summary | {"under half the peer's speed": np.sum(ratios < 0.5)}])
+        for name, cell in (_estimators(X, y, subjects) | _commands(X, y, subjects)).items():
+            cells.setdefault(name, {})[shape] = cell
+            print(f"<!-- {shape}, {name}: {cell!r} -->", flush=True)
+    print_matrix(cells)
 
 
 def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
@@ -75,6 +63,7 @@ def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
     text = list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
     scaled = scale(pd.get_dummies(X, dtype=np.float32).to_numpy(np.float32) if text else X)
     adaboost = [(AdaBoostClassifier(n_estimators=15), scaled)]
+    svm = [(SVC(class_weight="balanced"), scaled)]
     bagged = (
         peers.balanced_lightgbm(y.mean())
         if y.max() == 1
@@ -90,7 +79,15 @@ def _peers(X: Any, y: np.ndarray) -> dict[str, list[tuple[Any, Any]]]:
         "USCBoostClassifier": adaboost,
         "DPBCPUSBoostClassifier": adaboost,
         "PartitionKNNClassifier": [(KNeighborsClassifier(3, n_jobs=-1), scaled)],
-        "IMSVMClassifier": [(SVC(class_weight="balanced"), scaled)],
+        "IMSVMClassifier": svm,
+        "WSVMClassifier": svm,
+        "ALSMOTESVMClassifier": [(make_pipeline(SMOTE(), SVC()), scaled)],
+        "ForestClassifier": [(ExtraTreesClassifier(200, n_jobs=-1), scaled)],
+        "LinearClassifier": [(LogisticRegression(), scaled)],
+        "AdditiveClassifier": [(make_pipeline(SplineTransformer(), LogisticRegression()), scaled)],
+        "KernelLogisticClassifier": [
+            (make_pipeline(Nystroem(n_components=200), LogisticRegression()), scaled)
+        ],
         "DBSCANSMOTEClassifier": [
             (make_pipeline(SMOTEENN(), AdaBoostClassifier(n_estimators=80)), scaled)
         ],
@@ -105,32 +102,29 @@ def _job(model: Any, X: Any, y: np.ndarray) -> Job:
     return lambda: model.fit_resample(X, y)
 
 
-def _estimators(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]:
+def _estimators(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, Cell]:
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
     containers = [frame, pl.from_pandas(frame), *([] if frame is X else [X])]
     cells = {}
     for name, rivals in _peers(X, y).items():
         if subjects.wants(name):
             model = getattr(rarelearn, name)(random_state=0)
-            jobs = [_job(model, table, y) for table in containers], [_job(*r, y) for r in rivals]
-            ours, theirs = _take_turns(*jobs)
-            for _ in range(_MORE_TURNS if max(ours) < _BRIEF else 0):
-                again = _take_turns(*jobs)
-                ours, theirs = np.minimum(ours, again[0]), min(theirs, again[1])
-            cells[name] = np.minimum(theirs / ours, CAP).tolist()
+            jobs = [_job(model, table, y) for table in containers]
+            cells[name] = _take_turns(jobs, [_job(*rival, y) for rival in rivals])
     return cells
 
 
-def _take_turns(jobs: list[Job], rivals: list[Job]) -> tuple[np.ndarray, float]:
-    """Our seconds through each container, and the fastest peer's."""
+def _take_turns(jobs: list[Job], rivals: list[Job]) -> Cell:
     ours: list[float] = []
     for job in jobs:
         if not ours or ours[0] < _SLOW:
-            ours.append(timed(job, PATIENCE, MOST_RUNS)[0])
-    return np.array(ours), np.fmin.reduce([peer_seconds(job, CAP * max(ours)) for job in rivals])
+            ours.append(timed(job, FELT, MOST_RUNS)[0])
+    if max(ours) <= FELT:
+        return Cell(ours, np.nan)
+    return Cell(ours, float(np.fmin.reduce([peer_seconds(job, CAP * max(ours)) for job in rivals])))
 
 
-def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]:
+def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, Cell]:
     if not any(map(subjects.wants, SCRIPTS)):
         return {}
     with TemporaryDirectory() as folder:
@@ -155,5 +149,5 @@ def _commands(X: Any, y: np.ndarray, subjects: Tables) -> dict[str, list[float]]
                 rival = seconds_of(script(SCRIPTS[name], data, theirs), CAP * seconds, most=3)
             except subprocess.CalledProcessError:  # CatBoost exports no text columns.
                 rival = np.nan
-            cells[f"rarelearn {name}"] = [float(np.minimum(rival / seconds, CAP))]
+            cells[f"rarelearn {name}"] = Cell([seconds], rival)
     return cells

@@ -62,10 +62,8 @@ def shapley(tables: Tables) -> None:
         found.items(), (RareClassifier, RareBoostClassifier)
     ):
         model, some = kind(random_state=0).fit(X, y), X[rng.choice(len(X), 100, replace=False)]
-        exact, parts = (
-            exact_shapley(model, some, X[rng.choice(len(X), 100, replace=False)]),
-            model.explain(some),
-        )
+        exact = exact_shapley(model, some, X[rng.choice(len(X), 100, replace=False)])
+        parts = model.explain(some)
         agrees = np.abs(exact).argmax(axis=1) == np.abs(parts).argmax(axis=1)
         rows.append({"table": name, "model": kind.__name__, "top column agrees": agrees.mean()})
     print_table("Against exact Shapley values on 8 columns", rows)
@@ -149,10 +147,8 @@ def guards(tables: Tables) -> None:
 
 
 def without_labels(tables: Tables) -> None:
-    rows, drifts = (
-        [],
-        {"none": (0, 1), "towards risk": (0.5, 1), "away": (-0.5, 1), "wider": (0, 1.3)},
-    )
+    rows = []
+    drifts = {"none": (0, 1), "towards risk": (0.5, 1), "away": (-0.5, 1), "wider": (0, 1.3)}
     for (name, (shift, scale)), seed in itertools.product(drifts.items(), range(3)):
         rng = np.random.default_rng(seed)
         X = rng.standard_normal((70_000, 8))

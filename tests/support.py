@@ -88,10 +88,8 @@ def skimmed_shops(n_rows=16_000, seed=0):
     """Events over 60 days. For 12 days at a time, most payments at some shop are frauds."""
     rng = np.random.default_rng(seed)
     days, shop = np.sort(rng.uniform(0, 60, n_rows)), rng.integers(150, size=n_rows)
-    card, starts = (
-        rng.integers(400, size=n_rows),
-        np.linspace(-12, 200, 150)[rng.permutation(150)[shop]],
-    )
+    card = rng.integers(400, size=n_rows)
+    starts = np.linspace(-12, 200, 150)[rng.permutation(150)[shop]]
     is_skimmed = (days > starts) & (days < starts + 12)
     columns = {
         "at": np.datetime64("2025-01-01", "ms") + (1440 * days).astype("m8[m]"),

@@ -1,5 +1,6 @@
 """What a method is given to learn from, and what it gives back."""
 
+import zlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
@@ -59,9 +60,9 @@ class Dataset:
         recency = recency_weights(time, np.nanmax(time), half_life)
         return replace(self, weight=self.weights() * recency)
 
-    def rng(self, *purpose: int) -> np.random.Generator:
-        """A stream that depends on the seed and the given numbers alone."""
-        return np.random.default_rng([self.seed, *purpose])
+    def rng(self, purpose: str, *numbers: int) -> np.random.Generator:
+        """A stream that depends on the seed, its purpose and the given numbers alone."""
+        return np.random.default_rng([self.seed, zlib.crc32(str(purpose).encode()), *numbers])
 
     def against_rest(self, label: int) -> tuple["Task", bool]:
         """One class against the others, and whether that class is the smaller side."""

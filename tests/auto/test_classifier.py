@@ -207,10 +207,8 @@ def test_a_gap_in_a_cost_column_counts_as_the_median_of_its_values():
         linear(goal="cost:fn=amount,fp=2").fit(table, y),
         linear().fit(table, y).set_goal("cost:fn=amount,fp=2"),
     ):
-        chances, costs = (
-            model.predict_proba(table)[:, 1],
-            table["amount"].fillna(np.nanmedian(amounts)),
-        )
+        chances = model.predict_proba(table)[:, 1]
+        costs = table["amount"].fillna(np.nanmedian(amounts))
         assert_array_equal(model.predict(table), chances * costs > (1 - chances) * 2)
 
 

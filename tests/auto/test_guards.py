@@ -19,11 +19,9 @@ pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.xdist_group("guar
 
 def table(n_rows, seed=0):
     rng = np.random.default_rng(seed)
-    amount, abroad, shop = (
-        rng.lognormal(4, 1, n_rows),
-        rng.random(n_rows) < 0.3,
-        rng.integers(200, size=n_rows),
-    )
+    amount = rng.lognormal(4, 1, n_rows)
+    abroad = rng.random(n_rows) < 0.3
+    shop = rng.integers(200, size=n_rows)
     words = np.array(
         ["".join(word) for word in np.random.default_rng(0).choice(list("abcdefgh"), (500, 5))]
     )

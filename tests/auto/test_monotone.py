@@ -18,11 +18,9 @@ DIRECTIONS = {"debt": 1, "income": -1, "wavy": 1, "late": 1}
 def loans(n_rows, seed):
     rng = np.random.default_rng(seed)
     debt, income = rng.lognormal(3, 1.5, (2, n_rows))
-    wavy, late, other = (
-        rng.integers(40, size=n_rows),
-        rng.random(n_rows) < 0.2,
-        rng.standard_normal(n_rows),
-    )
+    wavy = rng.integers(40, size=n_rows)
+    late = rng.random(n_rows) < 0.2
+    other = rng.standard_normal(n_rows)
     logits = 6.0 * (debt > 12 * income) + np.sin(wavy) + 0.3 * late + other - 5
     columns = {
         "debt": np.where(rng.random(n_rows) < 0.05, np.nan, debt),

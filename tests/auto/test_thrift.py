@@ -65,8 +65,8 @@ def test_a_screened_model_is_the_same_row_by_row_saved_and_exported(screened, tm
     assert_runs_alike(model, X[:3000])
 
 
-def test_named_members_all_stay_and_directions_allow_no_screen():
-    X, y, _ = logistic_rows(25_000, -3)
+def test_named_members_all_stay_and_directions_allow_no_screen(screened):
+    _, X, y = screened
     assert thrift_for(["forest"], ["forest"], as_task(X, y)) == Thrift()
     directed = quick("auto", monotone={3: 1}, features=None).fit(X, y)
     assert len(directed.model_.scorers[0].members) > 1

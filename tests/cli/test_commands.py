@@ -33,10 +33,8 @@ def test_fit_then_predict_equals_python(cli):
         assert phrase in summary
     assert "Hazards" in Path("r.html").read_text(encoding="utf-8")
     X, y = mixed()
-    model, scores = (
-        RareClassifier(random_state=3).fit(X, y),
-        table_of(cli("predict m.rare data.csv --keep row_id")),
-    )
+    model = RareClassifier(random_state=3).fit(X, y)
+    scores = table_of(cli("predict m.rare data.csv --keep row_id"))
     assert scores.columns == ["row_id", "prediction", "probability"]
     assert scores[0, "row_id"] == "0000"
     assert_array_equal(scores["probability"], model.predict_proba(X)[:, 1])

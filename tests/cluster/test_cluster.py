@@ -89,10 +89,8 @@ def test_an_ignored_column_is_not_a_feature(client):
 def test_events_follow_the_plan_and_keep_the_history_of_a_fit_in_memory(client):
     X, y = skimmed_shops()
     old, new = X[:-1500].to_pandas().assign(y=y[:-1500]), X[-1500:].to_pandas()
-    frame, settings = (
-        dd.from_pandas(old.sample(frac=1, random_state=0), 5, sort=False),
-        {"random_state": 0},
-    )
+    frame = dd.from_pandas(old.sample(frac=1, random_state=0), 5, sort=False)
+    settings = {"random_state": 0}
     model = RareClassifier(**settings).fit(frame, "y")
     local = RareClassifier("rareboost", **settings).fit(old.drop(columns="y"), old["y"])
     assert model.plan_.time_column == "at"

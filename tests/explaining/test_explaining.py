@@ -43,11 +43,9 @@ def test_three_classes_speak_of_the_rarest(name):
 @given(seeds)
 def test_parts_are_exact_for_sums_of_curves(seed):
     rng = np.random.default_rng(seed)
-    usual, X, weights = (
-        np.sort(rng.random((100, 4)), axis=0),
-        rng.random((9, 4)),
-        rng.normal(size=4),
-    )
+    usual = np.sort(rng.random((100, 4)), axis=0)
+    X = rng.random((9, 4))
+    weights = rng.normal(size=4)
     X[rng.random(X.shape) < 0.3] = usual[25, 0]
     explainer = Explainer(lambda rows: rows**2 @ weights, Usual(usual, usual), np.arange(4), 2)
     assert_allclose(explainer.parts(X), (X**2 - (usual**2).mean(axis=0)) * weights, atol=1e-12)
@@ -82,10 +80,8 @@ def test_a_reason_sets_the_value_beside_what_is_usual():
 @pytest.mark.parametrize("labels", [("ham", "spam"), ("ok", "bad")])
 def test_a_reason_names_the_words(labels):
     rng = np.random.default_rng(0)
-    words, y = (
-        ["".join(word) for word in rng.choice(list("abcdefgh"), (300, 5))],
-        rng.random(1500) < 0.1,
-    )
+    words = ["".join(word) for word in rng.choice(list("abcdefgh"), (300, 5))]
+    y = rng.random(1500) < 0.1
     texts = [" ".join(rng.choice(words, 6)) + " Prize" * int(is_rare) for is_rare in y]
     model = quick("auto").fit(pl.DataFrame({"message": texts}), np.array(labels)[y * 1])
     ((reason,),) = model.reasons({"message": f"{words[0]} {words[1]} PRIZE {words[2]} {words[3]}"})

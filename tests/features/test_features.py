@@ -75,10 +75,8 @@ def calendar(n_rows, rng):
 
 
 def codes(n_rows, rng):
-    shops, risks = (
-        np.random.default_rng(0).choice(10**6, 400),
-        np.random.default_rng(1).normal(-4, 2.5, 400),
-    )
+    shops = np.random.default_rng(0).choice(10**6, 400)
+    risks = np.random.default_rng(1).normal(-4, 2.5, 400)
     which = rng.integers(400, size=n_rows)
     return {"shop": shops[which]}, risks[which]
 
@@ -254,10 +252,8 @@ def test_calendar_parts_here_and_in_onnx(moments):
     expected = [
         [m.hour + m.minute / 60 + m.second / 3600, m.weekday(), m.day, m.month] for m in moments
     ]
-    derivation, graph = (
-        Derivation(np.arange(1), tuple(CalendarPart(0, one) for one in PERIODS)),
-        Graph(["X"]),
-    )
+    derivation = Derivation(np.arange(1), tuple(CalendarPart(0, one) for one in PERIODS))
+    graph = Graph(["X"])
     built = graph.finish(
         {
             "out": (
@@ -285,11 +281,9 @@ def test_a_training_row_does_not_count_itself_and_unseen_cells_are_gaps():
 @given(seeds)
 def test_the_search_kernels_equal_slow_ones(seed):
     rng = np.random.default_rng(seed)
-    values, gradients, variances = (
-        rng.integers(9, size=(1, 60)) * 1.0,
-        rng.normal(size=60),
-        rng.random(60),
-    )
+    values = rng.integers(9, size=(1, 60)) * 1.0
+    gradients = rng.normal(size=60)
+    variances = rng.random(60)
     best_intervals(
         values, np.array([[0, 0, ALONE]]), gradients, variances, found := np.empty((1, 3))
     )
@@ -316,10 +310,8 @@ def test_the_search_kernels_equal_slow_ones(seed):
 def test_a_category_that_flips_a_slope_does_as_well_as_one_hot():
     rng = np.random.default_rng(1)
     kind, x = rng.integers(24, size=24_000), rng.normal(size=24_000)
-    X, y = (
-        pd.DataFrame({"kind": kind.astype(str), "x": x}),
-        draw(rng, -5 + np.where(kind % 2, 2.5, -2.5) * x),
-    )
+    X = pd.DataFrame({"kind": kind.astype(str), "x": x})
+    y = draw(rng, -5 + np.where(kind % 2, 2.5, -2.5) * x)
     got, best = (
         average_precision_score(
             y[12_000:],
@@ -368,10 +360,8 @@ def test_the_transformer_in_a_pipeline():
 
 def test_fit_transform_shows_no_row_its_own_label():
     rng = np.random.default_rng(0)
-    X, y = (
-        pl.DataFrame({"k": [f"k{n}" for n in rng.integers(600, size=3000)]}),
-        rng.random(3000) < 0.1,
-    )
+    X = pl.DataFrame({"k": [f"k{n}" for n in rng.integers(600, size=3000)]})
+    y = rng.random(3000) < 0.1
     features = Features(random_state=0)
     assert roc_auc_score(y, features.fit_transform(X, y)[:, 0]) < 0.56
     assert roc_auc_score(y, features.transform(X)[:, 0]) > 0.75

@@ -133,10 +133,8 @@ def test_single_linkage_matches_scipy(seed, n_clusters):
 @given(seeds, st.floats(0.2, 1.0), st.integers(2, 5))
 def test_dbscan_matches_scikit_learn(seed, radius, min_points):
     rows = points(seed, 150)
-    ours, theirs = (
-        dbscan(rows, radius, min_points, 1),
-        DBSCAN(radius, min_samples=min_points).fit(rows),
-    )
+    ours = dbscan(rows, radius, min_points, 1)
+    theirs = DBSCAN(radius, min_samples=min_points).fit(rows)
     assert_array_equal(ours < 0, theirs.labels_ < 0)
     assert same_grouping(
         ours[theirs.core_sample_indices_], theirs.labels_[theirs.core_sample_indices_]

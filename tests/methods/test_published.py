@@ -27,10 +27,8 @@ def literal_density(points):
 
 def test_adaboost_takes_scikit_learns_steps():
     X, y = blobs(200, 50, shift=1)
-    ours, theirs = (
-        rarelearn.AdaBoostM1Classifier(8).fit(X, y),
-        AdaBoostClassifier(n_estimators=8).fit(X, y),
-    )
+    ours = rarelearn.AdaBoostM1Classifier(8).fit(X, y)
+    theirs = AdaBoostClassifier(n_estimators=8).fit(X, y)
     assert_allclose(ours.estimator_errors_, theirs.estimator_errors_, rtol=1e-4)
     assert_array_equal(ours.predict(X), theirs.predict(X))
 
@@ -245,10 +243,8 @@ def test_dbscan_smote_drops_no_column_that_matters():
     "name", ["multiset", "dpbcpusboost", "pknn", "pknn-hierarchical", "imsvm", "dbscan-smote"]
 )
 def test_a_small_sample_size_still_learns(name):
-    model, (X, y) = (
-        quick(name, sample_size=60).fit(*blobs(1500, 150, shift=3)),
-        blobs(600, 300, shift=3, seed=1),
-    )
+    model = quick(name, sample_size=60).fit(*blobs(1500, 150, shift=3))
+    X, y = blobs(600, 300, shift=3, seed=1)
     assert model.score(X, y) > 0.9
 
 

@@ -8,10 +8,8 @@ from rarelearn import RareBoostClassifier
 
 
 def test_probabilities_are_near_the_true_ones():
-    (X, y, _), (new, truth, chances) = (
-        logistic_rows(150_000, -6),
-        logistic_rows(100_000, -6, seed=1),
-    )
+    X, y, _ = logistic_rows(150_000, -6)
+    new, truth, chances = logistic_rows(100_000, -6, seed=1)
     said = RareBoostClassifier(random_state=0).fit(X, y).predict_proba(new)[:, 1]
     assert said.mean() == pytest.approx(chances.mean(), rel=0.1)
     assert average_precision_score(truth, said) > 0.85 * average_precision_score(truth, chances)

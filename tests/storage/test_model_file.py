@@ -1,6 +1,7 @@
 import copy
 import json
 import random
+import re
 import tracemalloc
 import zipfile
 from contextlib import suppress
@@ -20,10 +21,11 @@ from support import CLASSIFIERS, blobs, mixed, quick, seeds
 
 from rarelearn import InputError, RareClassifier, load, read_table, save
 from rarelearn.cli.main import run
-from rarelearn.storage import archive
+from rarelearn.storage import archive, parts
 from rarelearn.storage.migrations import migrate
 
 KEPT = Path(__file__).parent / "format_1"
+FORMAT_2 = Path(__file__).parent / "format_2"
 
 
 @pytest.fixture
@@ -75,6 +77,21 @@ def test_files_of_format_1_still_open(name):
         atol=1e-5,
     )
     assert set(model.predict(X)) <= set(model.classes_)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FORMAT_2.glob("*.rare")))
+@pytest.mark.filterwarnings("ignore")
+def test_files_of_format_2_still_open(name):
+    model = load(FORMAT_2 / f"{name}.rare")
+    expected = json.loads((FORMAT_2 / "expected.json").read_text())[name]
+    assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], rtol=1e-4)
+    assert model.predict(expected["rows"]).tolist() == expected["labels"]
+
+
+def test_the_files_of_format_2_hold_every_part():
+    """A new part or field needs a new format, with files of its own."""
+    documents = (zipfile.Path(path, "model.json").read_text() for path in FORMAT_2.glob("*.rare"))
+    assert set(parts._PARTS) <= set(re.findall(r'"(\w+)": {', "".join(documents)))
 
 
 def test_format_1_reads_a_file_as_its_training_file_was_read(capsys):

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from rarelearn import InputError
 from rarelearn.tables.inference import fit_schema
+from rarelearn.tables.schema import ColumnSchema, Schema
 from rarelearn.tables.values import Readings
 
 MOMENT = dt.datetime(2024, 1, 31, 22, 30, 5)
@@ -117,3 +118,19 @@ def test_any_text_is_read_or_refused_alike_by_pandas_and_polars(cells):
         return schema, np.nan_to_num(matrix, nan=-7.5).tolist()
 
     assert outcome(pd.DataFrame) == outcome(pl.DataFrame)
+
+
+@given(
+    st.lists(st.none() | st.datetimes(), min_size=1, max_size=8),
+    st.sampled_from([(10, " "), (19, " "), (19, "T")]),
+)
+def test_the_quick_reading_of_iso_dates_equals_the_general_one(moments, form):
+    cells = [
+        moment and moment.isoformat(form[1])[: form[0]] for moment in [*moments, dt.datetime.min]
+    ]
+    column = ColumnSchema("at", "date")
+    quick, general = (
+        Schema((column,), True).encode(table)
+        for table in (pl.DataFrame({"at": cells}), np.array(cells, dtype=object)[:, None])
+    )
+    assert_array_equal(quick, general)

@@ -61,11 +61,9 @@ def test_few_values_get_a_bin_each_and_constants_none():
 
 def test_a_rows_own_label_never_reaches_its_category_rate():
     rng = np.random.default_rng(0)
-    codes, y, folds = (
-        rng.integers(50, size=300) * 1.0,
-        rng.random(300) < 0.2,
-        assign_folds(300, None, rng),
-    )
+    codes = rng.integers(50, size=300) * 1.0
+    y = rng.random(300) < 0.2
+    folds = assign_folds(300, None, rng)
     folds[1] = 0
     before = category_rates(codes, 50, y, np.ones(300), folds)
     y[:2] = ~y[:2]
@@ -105,10 +103,8 @@ def test_each_level_takes_the_best_of_all_splits(seed, depth, damping):
 def test_scores_are_sums_of_leaves(seed, depth):
     rng, trees = np.random.default_rng(seed), Trees.blank(5, depth)
     bins = rng.integers(256, size=(6, 2100), dtype=np.uint8)
-    trees.features[:], trees.leaves[:] = (
-        rng.integers(6, size=(5, depth)),
-        rng.random(trees.leaves.shape),
-    )
+    trees.features[:] = rng.integers(6, size=(5, depth))
+    trees.leaves[:] = rng.random(trees.leaves.shape)
     trees.low[:], trees.high[:] = np.sort(rng.integers(256, size=(2, 5, depth)), axis=0)
     trees.add_scores(bins, scores := np.zeros(2100, dtype=np.float32))
     assert_allclose(

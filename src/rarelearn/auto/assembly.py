@@ -99,7 +99,7 @@ def assemble(
         ),
         watch=Watch.none(),
         alert_share=-1.0,
-        medians=_medians(X, cost_columns, data.rng(11)),
+        medians=_medians(X, cost_columns, data.rng("medians")),
         goal=Goal("threshold", 0.5),
         rule=Threshold(target.positive, 0.5),
     )
@@ -115,7 +115,7 @@ def assemble(
 
 def _importances(model: Model, data: Dataset) -> Floats:
     """On rows drawn evenly from both sides."""
-    explainer, rng = model.explainer(data.n_threads), data.rng(10)
+    explainer, rng = model.explainer(data.n_threads), data.rng("probes")
     sides = (np.flatnonzero((data.y == model.positive) == side) for side in (True, False))
     probes = np.concatenate([rng.choice(side, explainer.n_probes // 2) for side in sides])
     return explainer.importances(data.X[probes])

@@ -42,10 +42,8 @@ class Baselines:
 def set_beside(evidence: Evidence, schema: Schema, X: Matrix | None) -> Baselines:
     """`X` has the held-out rows. Each half of the folds takes the column that the other prefers."""
     outcomes, judged = evidence.outcomes, evidence.is_judged
-    y, (precision, low, _) = (
-        outcomes.y == outcomes.positive,
-        estimate_precision(evidence.judged, outcomes.positive),
-    )
+    y = outcomes.y == outcomes.positive
+    precision, low, _ = estimate_precision(evidence.judged, outcomes.positive)
     guessing = evidence.judged.prevalence(outcomes.positive)
     columns = [at for at, one in enumerate(schema.columns) if one.kind not in ("text", "empty")]
     if X is None or not columns:
@@ -54,10 +52,9 @@ def set_beside(evidence: Evidence, schema: Schema, X: Matrix | None) -> Baseline
     for at in np.flatnonzero(schema.n_categories[columns]):
         values[at] = _rates(slots_of(values[at]), y, evidence)
     ranks, halves, merits = np.zeros(len(y)), evidence.fold % 2, []
+    has_two = len(np.unique(halves)) == 2
     for half in np.unique(halves):
-        others = np.flatnonzero(
-            halves != half if halves.any() and not halves.all() else halves == half
-        )
+        others = np.flatnonzero(halves != half if has_two else halves == half)
         merits.append(_merits(values, y, outcomes.weight, others))
         sign, best = divmod(int(merits[-1].argmax()), len(columns))
         own = halves == half
@@ -84,7 +81,7 @@ def _merits(values: Floats, y: Bools, weight: Floats, rows: Ints) -> Floats:
     limit = int(np.clip(_CHOICE_CELLS // len(values), _FEWEST_ROWS, _MOST_ROWS))
     task = Task(values.T, y, np.zeros(len(values), dtype=np.int64), weight).take(rows)
     if 0 < task.n_rare < len(rows):
-        kept, weight = task.thinning(limit, task.rng(12))
+        kept, weight = task.thinning(limit, task.rng("best column"))
         both = np.vstack([_oriented(task.X[kept].T, sign) for sign in (0, 1)])
         return np.array([Ranking.of(task.y[kept], one, weight).average_precision() for one in both])
     return np.zeros(2 * len(values))

@@ -8,6 +8,7 @@ from rarelearn.auto.screen import AFFORDABLE_LOSS, Screen, expected_loss, fit_sc
 from rarelearn.features.derivation import Derivation
 from rarelearn.runtime.arrays import Bools, Floats, Ints, Matrix, is_moderate
 from rarelearn.runtime.errors import require
+from rarelearn.runtime.threads import map_blocks
 from rarelearn.task import Scorer
 from rarelearn.validation.logistic import fit_logistic
 
@@ -19,6 +20,7 @@ _RARE_ROWS_PER_BEND, _MAX_BENDS = 150, 6
 # Floors that keep the ranking, however little the held-out rows think of it.
 _LEAST_WEIGHT, _LEAST_SLOPE = 0.01, 0.1
 _FAR = 1e3
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 18, 4096
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,16 @@ class Blend:
     mix: Mix
 
     def score(self, X: Matrix, n_threads: int) -> Floats:
+        """A large batch goes in blocks, so that its derived columns stay in cache."""
+        block_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // self.derivation.width)
+        if len(X) < 2 * block_rows:
+            return self._score(X, n_threads)
+        blocks = map_blocks(
+            lambda *rows: self._score(X[slice(*rows)], 1), len(X), block_rows, n_threads
+        )
+        return np.concatenate(blocks)
+
+    def _score(self, X: Matrix, n_threads: int) -> Floats:
         X = self.derivation.transform(X, n_threads)
         scores = np.zeros((len(self.members), len(X)))
         scores[0] = self.members[0].score(X, n_threads)

@@ -264,10 +264,8 @@ class RareClassifier(TableClassifier):
         members = list(name_members(self.methods).values())
         if len(members) != 1 or not isinstance(as_estimator(members[0]), HasRules):
             raise AttributeError("Only a model of one adaptive booster has rules_.")
-        columns, blends = (
-            self.model_.encoded_columns(),
-            cast(tuple[Blend, ...], self.model_.scorers),
-        )
+        columns = self.model_.encoded_columns()
+        blends = cast(tuple[Blend, ...], self.model_.scorers)
         return self.model_.rules(
             [(one.members[0], one.derivation.columns(columns)) for one in blends]
         )

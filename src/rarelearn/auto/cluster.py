@@ -118,10 +118,8 @@ class ClusterFit:
     ) -> tuple[Dataset, HeldOut]:
         scores = fed_back = score(reserved.X)
         if asking.history.uses_labels:
-            X, fresh = (
-                reserved.X.copy(),
-                replace(asking, fed_back=True).at(self.table, reserved.places),
-            )
+            X = reserved.X.copy()
+            fresh = replace(asking, fed_back=True).at(self.table, reserved.places)
             X[:, -fresh.shape[1] :] = fresh
             fed_back = score(X)
         groups = np.unique(reserved.units, return_inverse=True)[1] if self.dealing.tied else None

@@ -18,7 +18,7 @@ from rarelearn.validation.scores import Outcomes
 
 # A floor is met at one-sided 95% confidence.
 _RISK = 0.05
-# A precision at 98%, as its cut-off is searched for. Set by the benchmark `floors`.
+# A precision at 98%, as its cut-off is searched for. Set by the suite `honesty`.
 _Z = 2.05
 
 

@@ -42,10 +42,8 @@ class Decider:
             return None
         decisions = np.empty(len(evidence.fold), dtype=np.int64)
         for number in np.unique(evidence.fold):
-            known, inside = (
-                informing(evidence.fold, number, evidence.is_forward),
-                evidence.fold == number,
-            )
+            known = informing(evidence.fold, number, evidence.is_forward)
+            inside = evidence.fold == number
             rule, _ = self._rule(evidence.as_the_fold_scores(number), known)
             decisions[inside] = self._decide(rule, evidence.outcomes, inside)
         return decisions
@@ -84,18 +82,14 @@ class Decider:
     def _rule(self, outcomes: Outcomes, rows: Bools) -> tuple[Rule, str]:
         goal, outcomes = self.goal, outcomes.take(rows)
         if goal.kind in COST_GOALS:
-            rule, shortfall = (
-                cost_rule(goal, self.schema, outcomes.n_classes, outcomes.positive, self.medians),
-                "",
-            )
+            classes = outcomes.n_classes, outcomes.positive
+            rule, shortfall = cost_rule(goal, self.schema, *classes, self.medians), ""
         else:
             rule, shortfall = choose_rule(goal, outcomes)
         if not goal.capacity.limit:
             return rule, shortfall
-        scores, arrivals = (
-            outcomes.probabilities[:, outcomes.positive],
-            self.evidence.arrivals.take(rows),
-        )
+        scores = outcomes.probabilities[:, outcomes.positive]
+        arrivals = self.evidence.arrivals.take(rows)
         if isinstance(rule, Threshold):
             bar, shortfall = meet_capacity(goal.capacity, scores, outcomes.weight, arrivals)
             return (replace(rule, cutoff=bar), shortfall) if bar > rule.cutoff else (rule, "")

@@ -41,9 +41,10 @@ class Evidence:
             early, late = (self.outcomes.take(side) for side in (~is_late, is_late))
             counts = [one.effective_count(one.y == one.positive) for one in (early, late)]
             before, now = (one.ranking(one.positive).average_precision() for one in (early, late))
-            if min(counts) and before - now > _DECLINE * np.sqrt(
-                before * (1 - before) * np.reciprocal(counts).sum()
-            ):
+            variance = (
+                before * (1 - before) * np.reciprocal(counts).sum() if min(counts) else np.inf
+            )
+            if before - now > _DECLINE * np.sqrt(variance):
                 return is_late
         return np.ones(len(self.fold), dtype=bool)
 
@@ -83,11 +84,8 @@ class Evidence:
         shaped = shaped and self.tied_probabilities.shape == (*self.tied_rows.shape, n_classes)
         shaped = shaped and self.fed_back.shape in ((0, n_classes), (n_rows, n_classes))
         times, counts = self.arrivals.times, self.arrivals.counts
-        shaped = (
-            shaped
-            and times.shape == counts.shape in ((0,), (n_rows,))
-            and is_moderate(times, counts)
-        )
+        shaped = shaped and times.shape == counts.shape in ((0,), (n_rows,))
+        shaped = shaped and is_moderate(times, counts)
         require(
             shaped and self.cost_columns.ndim == self.tied_rows.ndim == 1,
             "its evidence is misshapen",

@@ -138,7 +138,9 @@ def _score_fold(
     errors = [
         np.where(task.y[test], -first, first) for task, first in zip(tasks, firsts, strict=True)
     ]
-    kept, counts = keep_hardest(data.y[test], np.max(errors, axis=0), limit, data.rng(8, number))
+    kept, counts = keep_hardest(
+        data.y[test], np.max(errors, axis=0), limit, data.rng("kept rows", number)
+    )
     of_kept = (X[kept] for X in matrices)
     scores = [
         [first[kept], *(member.score(X, data.n_threads) for member in members[1:])]

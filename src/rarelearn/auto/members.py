@@ -21,14 +21,16 @@ from rarelearn.task import Dataset, Scorer, Task
 Members = dict[str, Method]
 
 # The default members' sizes, as set on the suites `small`, `large` and `serving`.
-_SHORT_ROWS, _SMALL_ROWS = 3000, 20_000
+_SHORT_ROWS, _SMALL_ROWS, _LONG_ROWS = 3000, 20_000, 100_000
 # Past this many axes, distances blur and a Newton step outweighs all the trees.
 _MAX_SMOOTH_AXES = 500
 # The blend gains from a longer booster than a small table gets alone, unless it is very wide.
 _SHORT_BOOSTER = {"n_estimators": 300, "max_depth": 6, "max_bins": 32}
 _SMALL_BOOSTER = _SHORT_BOOSTER | {"n_estimators": 400}
-# Those nodes are 4 MB in ONNX. Leaves grow with the rare rows, so that most trees fit in them.
-_SMALL_FOREST, _LARGE_FOREST = {"n_estimators": 150}, {"n_estimators": 100, "max_nodes": 420_000}
+# The longer the table, the less the forest adds to the booster.
+_SMALL_FOREST_TREES, _FOREST_TREES, _LONG_FOREST_TREES = 150, 100, 50
+# These nodes are 4 MB in ONNX. Leaves grow with the rare rows, so that most trees fit in them.
+_MOST_FOREST_NODES = 420_000
 _RARE_PER_LEAF_ROW, _LEAF_ROWS = 700, (2, 14)
 _DEAREST_FIRST = ("forest", "kernel", "additive")
 _PILOT, _SHORT_PILOT = {"n_estimators": 60, "max_depth": 5}, {"n_estimators": 32, "max_depth": 4}
@@ -113,19 +115,25 @@ def fit_pilot(task: Task) -> Scorer:
 
 def _default_members(data: Dataset) -> Members:
     n_rows, n_columns = data.X.shape
-    is_small = n_rows <= _SMALL_ROWS
     booster = _SHORT_BOOSTER if n_rows < _SHORT_ROWS else _SMALL_BOOSTER
-    booster = booster if is_small and n_columns <= _MAX_SMOOTH_AXES else {}
-    leaf_rows = int(np.clip(np.bincount(data.y).min() // _RARE_PER_LEAF_ROW, *_LEAF_ROWS))
-    forest = _SMALL_FOREST if is_small else _LARGE_FOREST | {"min_samples_leaf": leaf_rows}
-    members = {
-        "rareboost": make_method("rareboost", **booster),
-        "forest": make_method("forest", **forest),
-    }
+    booster = booster if n_rows <= _SMALL_ROWS and n_columns <= _MAX_SMOOTH_AXES else {}
+    members = {"rareboost": make_method("rareboost", **booster), "forest": _default_forest(data)}
     counts = data.n_categories
     if np.where(counts <= MAX_CATEGORY_AXES, counts, 1).clip(1).sum() <= _MAX_SMOOTH_AXES:
         members |= {name: make_method(name) for name in ("additive", "kernel")}
     return members
+
+
+def _default_forest(data: Dataset) -> Method:
+    if len(data.y) <= _SMALL_ROWS:
+        return make_method("forest", n_estimators=_SMALL_FOREST_TREES)
+    leaf_rows = np.clip(np.bincount(data.y).min() // _RARE_PER_LEAF_ROW, *_LEAF_ROWS)
+    return make_method(
+        "forest",
+        n_estimators=_FOREST_TREES if len(data.y) <= _LONG_ROWS else _LONG_FOREST_TREES,
+        min_samples_leaf=int(leaf_rows),
+        max_nodes=_MOST_FOREST_NODES,
+    )
 
 
 def within_budget(members: Members, data: Dataset, n_fits: float, deadline: float) -> Members:

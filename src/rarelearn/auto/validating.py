@@ -9,7 +9,7 @@ import numpy as np
 from rarelearn.geometry.sampling import positions_in
 from rarelearn.planning.planner import Planned
 from rarelearn.runtime.arrays import Ints
-from rarelearn.runtime.errors import check_integer, check_number, require
+from rarelearn.runtime.errors import check_integer, check_number, count_rows, require
 from rarelearn.tables.values import duration_as_seconds
 from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Fold
@@ -55,7 +55,7 @@ def choose_folds(cv: Any, whole: Dataset, planned: Planned) -> list[Fold]:
     remedy = " in these folds. Its rows must span several groups or times."
     require(
         len(np.unique(scored)) > 1,
-        f"Class {classes.tolist()[rarest]!r} has {count} row{'s' * (count > 1)}, too few to both "
+        f"Class {classes.tolist()[rarest]!r} has {count_rows(count)}, too few to both "
         f"learn from and test on{remedy if structured else '. Add more.'}",
     )
     return folds

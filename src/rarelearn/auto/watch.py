@@ -45,17 +45,12 @@ class Watch:
     ) -> "Watch":
         """`counts` says how many rows each stands for, if they are a sample."""
         data, extras, passing = stage.data, stage.extras, _passing(stage)
-        n_columns, size = (
-            len(schema.columns),
-            np.clip(_TRAINING_CELLS // data.X.shape[1], _FEWEST_ROWS, _MOST_ROWS),
-        )
+        n_columns = len(schema.columns)
+        size = np.clip(_TRAINING_CELLS // data.X.shape[1], _FEWEST_ROWS, _MOST_ROWS)
         X = data.X
         if counts is not None or len(X) > size:
-            X = X[
-                data.rng(13).choice(
-                    len(X), size, p=None if counts is None else counts / counts.sum()
-                )
-            ]
+            chances = None if counts is None else counts / counts.sum()
+            X = X[data.rng("watched rows").choice(len(X), size, p=chances)]
         columns, blanks, first = np.arange(n_columns), np.full(n_columns, np.nan), n_columns
         for text in extras.texts:
             if schema.columns[text.column].kind == "text":
@@ -125,9 +120,8 @@ def _passing(stage: "FittedStage") -> set[int]:
 def _commonest(codes: Array, n_categories: int) -> tuple[Floats, bool]:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=N_CUTS)
     top = np.argsort(-counts, kind="stable")[:N_CUTS]
-    return top.astype(np.float64), n_categories <= _FEW_CATEGORIES or 2 * counts[
-        top
-    ].sum() > counts.sum()
+    is_closed = n_categories <= _FEW_CATEGORIES or 2 * counts[top].sum() > counts.sum()
+    return top.astype(np.float64), is_closed
 
 
 @kernel

@@ -77,7 +77,7 @@ class EstimatorLearner:
     """Trains clones on the metric space, so that any classifier copes with gaps and categories."""
 
     def __init__(self, estimator: Any, task: Task) -> None:
-        self._estimator, self._y, self._rng = estimator, task.y, task.rng(7)
+        self._estimator, self._y, self._rng = estimator, task.y, task.rng("weak learners")
         self._space = fit_space(task.X, task.n_categories, task.n_threads)
         self._points = self._space.transform(task.X, task.n_threads)
         self._fitted: list[Any] = []

@@ -198,7 +198,7 @@ def _labelled_data(
         "--target",
         required=required,
         metavar="COL",
-        help="the column of labels" + " (default: the last)" * (not required),
+        help="the column of labels" + ("" if required else " (default: the last)"),
     )
     if has_positive:
         add("--positive", metavar="LABEL", help="the class that matters (default: the rarest)")

@@ -11,7 +11,7 @@ import polars as pl
 
 from rarelearn.cli.console import say
 from rarelearn.report.writing import write_csv, write_table
-from rarelearn.runtime.errors import require
+from rarelearn.runtime.errors import count_rows, require
 from rarelearn.runtime.threads import thread_count
 from rarelearn.tables.files.cells import ReadOptions
 from rarelearn.tables.files.labelled import Labelled
@@ -91,7 +91,7 @@ def unread_columns(wishes: dict[str, Any]) -> set[str]:
 
 def note_unlabelled(count: int) -> None:
     if count:
-        say(f"Dropped {count:,} row{'s' * (count > 1)} with no label.")
+        say(f"Dropped {count_rows(count)} with no label.")
 
 
 def write_rows(batches: Iterable[pl.DataFrame], output: Path | None) -> None:

@@ -37,7 +37,11 @@ def _describe_kinds(schema: Schema) -> list[str]:
     lines = []
     for kind, title in _KIND_TITLES.items():
         columns = [column for column in schema.columns if column.kind == kind]
-        names = [c.name + f" ({len(c.categories):,})" * (kind == "category") for c in columns]
-        more = f" and {len(names) - _LISTED_NAMES:,} more" * (len(names) > _LISTED_NAMES)
-        lines += [f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}"] * bool(names)
+        names = [
+            f"{one.name} ({len(one.categories):,})" if kind == "category" else one.name
+            for one in columns
+        ]
+        if names:
+            more = f" and {len(names) - _LISTED_NAMES:,} more" if names[_LISTED_NAMES:] else ""
+            lines.append(f"  {title}: {', '.join(names[:_LISTED_NAMES])}{more}")
     return lines

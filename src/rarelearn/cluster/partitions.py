@@ -38,10 +38,8 @@ def excerpt(frame: Any, number: int, seed: int, per_class: int) -> Excerpt | Non
     for label in np.unique(y[weight > 0]):
         rows = np.flatnonzero((weight > 0) & (y == label))
         drawn = rows[at_most(len(rows), per_class, rng)]
-        counts[drawn], scales[drawn] = (
-            len(rows) / len(drawn),
-            weight[rows].sum() / weight[drawn].sum(),
-        )
+        counts[drawn] = len(rows) / len(drawn)
+        scales[drawn] = weight[rows].sum() / weight[drawn].sum()
     kept = np.flatnonzero(counts)
     return Excerpt(
         frame.iloc[kept].copy(), places_of(frame, number)[kept], counts[kept], scales[kept]
@@ -69,10 +67,8 @@ class Reader:
         X = self.extras.encode(features_of(frame), self.schema, 1, past)
         is_fitted = np.isin(places, self.fitted_places, kind="sort")
         if self.wording.size:
-            own, first = (
-                np.searchsorted(self.fitted_places, places[is_fitted]),
-                len(self.schema.columns),
-            )
+            own = np.searchsorted(self.fitted_places, places[is_fitted])
+            first = len(self.schema.columns)
             X[is_fitted, first : first + self.wording.shape[1]] = self.wording[own]
         return X, is_fitted
 
@@ -124,10 +120,8 @@ def _bin(frame: Any, number: int, past: Singles | None, recipe: Recipe) -> list[
         return []
     rows = slice(None) if dealt.trains.all() else dealt.trains
     X, is_fitted = recipe.reader.read(frame, places, past)
-    X, y = (
-        recipe.derivation.transform(X, 1, is_fitted),
-        recipe.rare_side[recipe.reader.labels(frame)],
-    )
+    X = recipe.derivation.transform(X, 1, is_fitted)
+    y = recipe.rare_side[recipe.reader.labels(frame)]
     folds = dealt.folds * ~dealt.held if recipe.holds_out else dealt.folds
     weight = None if dealt.weight is None else dealt.weight[rows] / recipe.mean_weight
     return make_shards(recipe.binning, X[rows], y[rows], folds[rows], weight, 1, number)

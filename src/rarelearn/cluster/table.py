@@ -65,10 +65,8 @@ class ClusterTable:
     def read(self, ignore: Any, entities: Any, n_threads: int) -> Training:
         """The excerpt, weighted to stand for the table."""
         weight = self.scales if (given := weights_of(self.rows)) is None else self.scales * given
-        groups, time = (
-            self.rows.get(GROUPS, self._roles.groups),
-            self.rows.get(TIME, self._roles.time),
-        )
+        groups = self.rows.get(GROUPS, self._roles.groups)
+        time = self.rows.get(TIME, self._roles.time)
         training = read_training(
             self.features,
             self.rows[LABEL],
@@ -103,10 +101,8 @@ class ClusterTable:
         if TIME in self.rows:
             label, column = TIME, fit_schema(self.rows[[TIME]])[0].columns[0]
         else:
-            label, column = (
-                labels[names.index(time_name)],
-                training.schema.columns[names.index(time_name)],
-            )
+            label = labels[names.index(time_name)]
+            column = training.schema.columns[names.index(time_name)]
         trained = 1 - reserved_share
         held_from, latest = splitter.rare_times(data.y, np.array([1 - HELD_SHARE, 1]) * trained)
         clock = Clock(label, column, splitter.gap, splitter.half_life, held_from, latest=latest)

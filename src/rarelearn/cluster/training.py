@@ -32,18 +32,15 @@ class ClusterTraining:
         past: Sequence[Any] = (),
     ) -> None:
         self.reader, self._table, self._dealing = reader, table, dealing
-        self._derivations = derivations or [Derivation(np.arange(data.X.shape[1]))] * len(
-            reader.classes
-        )
+        underived = [Derivation(np.arange(data.X.shape[1]))] * len(reader.classes)
+        self._derivations = derivations or underived
         self._past = past or [None] * len(table.partitions)
         dealt = table.deal(dealing)
         rows = np.flatnonzero(dealt.trains)
         weight = table.scales if dealt.weight is None else table.scales * dealt.weight
-        self._counts, self._folds, self.held = (
-            table.counts[rows],
-            dealt.folds[rows],
-            dealt.held[rows],
-        )
+        self._counts = table.counts[rows]
+        self._folds = dealt.folds[rows]
+        self.held = dealt.held[rows]
         self._mean_weight = weight[rows].sum() / self._counts.sum()
         self._data = replace(data, weight=weight / self._mean_weight).take(rows)
         self._is_fitted = np.isin(table.places[rows], reader.fitted_places, kind="sort")

@@ -122,10 +122,8 @@ def _as_pandas(X: Any) -> Any:
 
 def _told(model: Any, problem: Problem, train: Ints) -> dict[str, Any]:
     """The weights, groups and times, as its `fit` takes them."""
-    splitter, weight = (
-        problem.splitter.take(train),
-        None if problem.weight is None else problem.weight[train],
-    )
+    splitter = problem.splitter.take(train)
+    weight = None if problem.weight is None else problem.weight[train]
     if isinstance(model, TableEstimator):
         return {"sample_weight": weight, "groups": splitter.groups, "time": splitter.time}
     inner = model.estimator if isinstance(model, Prepared) else model

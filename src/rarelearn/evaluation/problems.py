@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from rarelearn.auto.validating import choose_folds, is_own_folds
+from rarelearn.auto.validating import choose_folds, is_own_folds, with_time_order
 from rarelearn.planning.plan import Plan
 from rarelearn.planning.planner import Controls, make_plan
 from rarelearn.planning.roles import Roles
@@ -128,12 +128,9 @@ def _read(paths: list[Path], found: Files, design: Design) -> tuple[Problem, int
 def _pose(X: Any, y: Any, design: Design, has_folds: bool = False) -> Problem:
     table = as_table(X)
     training = read_training(table, y, design.roles, design.categorical, design.ignore, 1)
-    splitter = replace(training.data.splitter, gap=design.gap)
-    training = replace(training, data=replace(training.data, splitter=splitter))
-    pos_label, protected = (
-        match_label(training.classes, design.pos_label),
-        column_positions(design.categorical, table.names, "categorical"),
-    )
+    training = replace(training, data=with_time_order(design.cv, design.gap, training.data))
+    pos_label = match_label(training.classes, design.pos_label)
+    protected = column_positions(design.categorical, table.names, "categorical")
     planned = make_plan(
         training,
         Controls(design.precautions, pos_label, protected, has_folds or is_own_folds(design.cv)),

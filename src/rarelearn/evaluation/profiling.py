@@ -10,11 +10,9 @@ from rarelearn.geometry.row_types import TYPE_NAMES, types_of
 from rarelearn.geometry.sampling import at_most
 from rarelearn.geometry.space import fit_space
 from rarelearn.planning.copies import equal_sets
-from rarelearn.planning.leaks import find_leaks
 from rarelearn.planning.plan import Plan
 from rarelearn.planning.planner import Controls, Planned, make_plan
 from rarelearn.planning.roles import Roles
-from rarelearn.planning.sample import Sample
 from rarelearn.planning.training import read_training
 from rarelearn.report.page import Page, Result
 from rarelearn.report.sheets import Sheet, percent
@@ -119,17 +117,9 @@ def profile(
 
 
 def _describe(planned: Planned) -> Profile:
-    data, classes, plan, names = (
-        planned.data,
-        planned.classes.tolist(),
-        planned.plan,
-        planned.schema.names,
-    )
-    n_threads, rng, is_positive = (
-        data.n_threads,
-        np.random.default_rng(0),
-        data.y == planned.positive,
-    )
+    data, classes, plan = planned.data, planned.classes.tolist(), planned.plan
+    n_threads, rng = data.n_threads, np.random.default_rng(0)
+    is_positive = data.y == planned.positive
     points = fit_space(data.X, data.n_categories, n_threads).transform(data.X, n_threads)
     rare = np.flatnonzero(is_positive)
     types = types_of(
@@ -137,11 +127,10 @@ def _describe(planned: Planned) -> Profile:
     )
     clusters = cluster_rows(points[rare], _SETTINGS, rng, n_threads)
     sizes = np.unique(clusters[clusters != UNCLUSTERED], return_counts=True)[1]
-    columns = list(range(len(names)))
+    columns = list(range(data.X.shape[1]))
     sets = equal_sets(data.X, columns, np.arange(len(data.y)))
     n_rows, n_positive = np.bincount(sets), np.bincount(sets, is_positive)
     is_conflicting = (n_positive > 0) & (n_positive < n_rows)
-    leaks = find_leaks(Sample(planned.schema, data.X, data.y, n_threads), columns, planned.positive)
     return Profile(
         class_counts=dict(zip(classes, np.bincount(data.y).tolist(), strict=True)),
         positive=classes[planned.positive],
@@ -153,6 +142,6 @@ def _describe(planned: Planned) -> Profile:
         id_columns=plan.columns("id"),
         group_column=plan.group_column or None,
         time_column=plan.time_column or None,
-        leaks={names[at]: area for at, area in leaks.items()},
+        leaks=planned.leaks,
         plan=plan,
     )

@@ -149,17 +149,12 @@ class Evaluation(Result):
         ]
 
     def _metrics(self) -> Sheet:
-        header, rows = (
-            ["Metric", "Value", "95% from", "to", *["The fit's"] * bool(self.promised)],
-            [],
-        )
+        header = ["Metric", "Value", "95% from", "to", *(["The fit's"] if self.promised else [])]
+        rows = []
         for name, estimate in self.estimates.items():
+            promised = [self.promised.get(name, _UNKNOWN).value] if self.promised else []
             if name not in MONEY_NAMES:
-                rows.append(
-                    [_TITLES[name], *estimate, self.promised.get(name, _UNKNOWN).value][
-                        : len(header)
-                    ]
-                )
+                rows.append([_TITLES[name], *estimate, *promised])
         title = f"On {self.n_rows:,} rows" if self.is_new else "On rows that the model never saw"
         if self.outcomes is None:
             return Sheet(
@@ -188,11 +183,8 @@ class Evaluation(Result):
         mean = rounded(self.weighted_drift, 2)
         note = f"The share of the rows that have moved: {mean}, weighted by importance."
         note += " Ids and dates are expected to change."
-        return (
-            Sheet("Drift from the training table", ["Column", "Drift", "Importance"], rows, note)
-            if rows
-            else None
-        )
+        header = ["Column", "Drift", "Importance"]
+        return Sheet("Drift from the training table", header, rows, note) if rows else None
 
     def _split(self) -> Sheet | None:
         if not self.split:

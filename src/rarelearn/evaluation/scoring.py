@@ -28,10 +28,8 @@ class MetricScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         classes, scores = np.asarray(estimator.classes_), class_scores(estimator, X)
-        codes, weight = (
-            codes_among(classes, y, len(scores)),
-            encode_weights(sample_weight, len(scores)),
-        )
+        codes = codes_among(classes, y, len(scores))
+        weight = encode_weights(sample_weight, len(scores))
         label = getattr(estimator, "pos_label_", None) if self.pos_label is None else self.pos_label
         positive = choose_positive(classes, np.bincount(codes, minlength=len(classes)), label)[0]
         weight = np.ones(len(codes)) if weight is None else weight

@@ -78,10 +78,10 @@ def judge(scored: Scored, truth: Truth, segments: Segments | None = None) -> Eva
         return _defined(estimate_outcomes(own, decided), own, decided) | alerts | money
 
     rows = np.flatnonzero(is_judged)
+    # For all the rows every metric is given, even the precision of no alerts.
+    every = estimate_outcomes(outcomes.take(rows), predicted[rows]) if has_labels else {}
     result = Evaluation(
-        estimate_outcomes(outcomes.take(rows), predicted[rows]) | figures(rows)
-        if has_labels
-        else figures(rows),
+        every | figures(rows),
         outcomes.take(rows) if has_labels else None,
         classes,
         positive,

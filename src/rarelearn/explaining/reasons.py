@@ -75,9 +75,8 @@ class Reasons:
         if len(members) == 1:
             return np.full(len(rows), source)
         plain, scores = self._X[rows].astype(np.float64), []
-        plain[:, members] = np.sort(self._explainer.usual.rows[:, members], axis=0)[
-            len(self._explainer.usual.rows) // 2
-        ]
+        usual = np.sort(self._explainer.usual.rows[:, members], axis=0)
+        plain[:, members] = usual[len(usual) // 2]
         for at in members:
             alone = plain.copy()
             alone[:, at] = self._X[rows, at]
@@ -93,10 +92,8 @@ class Reasons:
             return self._of_text(row, source, text_sign)
         if cell and np.isnan(value):
             return f"{column.name} is {quoted(cell)}, which is new"
-        fact, usual = (
-            f"{column.name} is {shown(value, column, 4)}",
-            self._explainer.usual.rows[:, source],
-        )
+        fact = f"{column.name} is {shown(value, column, 4)}"
+        usual = self._explainer.usual.rows[:, source]
         if np.isnan(value) or column.kind in ("category", "boolean"):
             share = np.mean(np.isnan(usual) if np.isnan(value) else usual == value)
             return f"{fact}, as in {f'{share:.0%}' if share else 'few'} of the rows"
@@ -106,11 +103,9 @@ class Reasons:
         return f"{fact}, where {' to '.join(ends)} is usual"
 
     def _of_history(self, row: int, at: int, measure: Measure) -> str:
-        names, value, in_seconds = (
-            self._schema.names,
-            self._X[row, at],
-            self._extras.history.in_seconds,
-        )
+        names = self._schema.names
+        value = self._X[row, at]
+        in_seconds = self._extras.history.in_seconds
         known = 0.0 if np.isnan(value) else value
         terms = {
             "entity": " at this ".join(names[one] for one in measure.entity),

@@ -29,7 +29,7 @@ class Usual:
     ) -> "Usual":
         """`counts` says how many rows each stands for, if they are a sample."""
         n_rows = int(np.clip(_MOST_CELLS // data.X.shape[1], _FEWEST_ROWS, _MOST_ROWS))
-        rng, size = data.rng(9), n_rows * _DRAWN_PER_ROW
+        rng, size = data.rng("usual rows"), n_rows * _DRAWN_PER_ROW
         drawn = rng.choice(len(data.y), size, p=None if counts is None else counts / counts.sum())
         of_positive = rng.choice(np.flatnonzero(data.y == positive), size)
         sources = sources_of(data.X.shape[1], owners)

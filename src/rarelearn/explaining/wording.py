@@ -37,7 +37,7 @@ def shown(value: float, column: ColumnSchema, digits: int = 3) -> str:
         case "date":
             return str(np.datetime64(int(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
         case "time" if abs(value) < 1e12:
-            return "-" * (value < 0) + str(dt.timedelta(seconds=round(abs(value))))
+            return ("-" if value < 0 else "") + str(dt.timedelta(seconds=round(abs(value))))
     return rounded(value, digits)
 
 

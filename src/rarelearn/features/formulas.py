@@ -37,10 +37,8 @@ class Formula:
 
     def direction(self, of_columns: Ints) -> int | None:
         """That keeps those of both its columns; None if none can."""
-        left, right = (
-            of_columns[self.left],
-            of_columns[self.right] * (1 if self.operator == "*" else -1),
-        )
+        left = of_columns[self.left]
+        right = of_columns[self.right] * (1 if self.operator == "*" else -1)
         is_signed = self.operator != "-" and not self.is_floored
         return None if left * right < 0 or (is_signed and (left or right)) else int(left or right)
 
@@ -66,23 +64,11 @@ def best_intervals(
     values, places = np.empty(n_rows), np.empty(n_rows, dtype=np.uint64)
     edges, sums = np.empty(_N_BINS), np.empty((2, _N_BINS + 1))
     for number in range(len(candidates)):
-        left, right, operator = (
-            columns[candidates[number, 0]],
-            columns[candidates[number, 1]],
-            candidates[number, 2],
-        )
+        left = columns[candidates[number, 0]]
+        right = columns[candidates[number, 1]]
+        operator = candidates[number, 2]
         for row in range(n_rows):
-            a, b = left[row], right[row]
-            values[row] = (
-                a - b
-                if operator == 0
-                else a / b
-                if operator == 1
-                else a * b
-                if operator == 2
-                else a
-            )
-            places[row] = 0
+            values[row], places[row] = _combined(left[row], right[row], operator), 0
         _place_edges(values, edges)
         step = _N_BINS // 2
         while step:  # One halving at a time for all the rows, so that none waits on its last load.
@@ -97,6 +83,16 @@ def best_intervals(
                 sums[0, places[row] + np.uint64(1)] += gradients[row]
                 sums[1, places[row] + np.uint64(1)] += variances[row]
         _best_range(sums, edges, found[number])
+
+
+@inner_kernel
+def _combined(left: float, right: float, operator: int) -> float:
+    """In the order of `OPERATORS`."""
+    if operator == 0:
+        return left - right
+    if operator == 1:
+        return left / right
+    return left if operator == ALONE else left * right
 
 
 @inner_kernel

@@ -121,11 +121,9 @@ def shared_errors(
     """
     sums, slots = np.zeros((1 << _SLOT_BITS, 4)), np.empty(levels.shape[1], dtype=np.uint64)
     for number in range(len(candidates)):
-        first, second, third = (
-            levels[candidates[number, 0]],
-            levels[candidates[number, 1]],
-            levels[candidates[number, 2]],
-        )
+        first = levels[candidates[number, 0]]
+        second = levels[candidates[number, 1]]
+        third = levels[candidates[number, 2]]
         for row in range(len(slots)):
             cell = np.uint64(
                 (np.int64(first[row]) * 1_048_583 + second[row]) * 1_048_589 + third[row]

@@ -51,7 +51,7 @@ class Pilot:
     def __init__(self, task: Task, n_columns: int, fit: Callable[[Task], Scorer]) -> None:
         """About `n_columns` of the task's are tried at a time."""
         limit = int(np.clip(_MOST_CELLS // n_columns, 2000, _MOST_ROWS))
-        rows, weight = task.with_unit_weights().thinning(limit, task.rng(20))
+        rows, weight = task.with_unit_weights().thinning(limit, task.rng("pilot rows"))
         self._fit, self._task = fit, replace(task.take(rows), weight=weight)
         n_folds = 3 if len(rows) < _MOST_ROWS / 4 or task.splitter.time is not None else 2
         self._folds = self._task.splitter.folds(self._task.y, n_folds, task.seed)

@@ -80,7 +80,7 @@ class _Search:
     def __init__(
         self, task: Task, columns: Columns, pilot: Pilot, plain: Derivation, errors: Errors
     ) -> None:
-        self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng(21)
+        self.task, self.columns, self.pilot, self.rng = task, columns, pilot, task.rng("search")
         self.derivation, self.errors, self.directions = plain, errors, task.directions()
         self.numbers = ranking.strongest(columns.numbers, pilot, self.rng)[:_PAIRED]
         self.categories = [

@@ -125,10 +125,12 @@ def fit_text(corpus: Corpus, tasks: Sequence[Task]) -> tuple[TextModel, Floats]:
 
 
 def _fit_task(corpus: Corpus, task: Task, limit: int, n_buckets: int) -> _TaskFit:
-    rows, weight = task.with_unit_weights().thinning(limit, task.rng(22))
+    rows, weight = task.with_unit_weights().thinning(limit, task.rng("text rows"))
     regression = tfidf.Regression(corpus.documents.grams(corpus.codes[rows], n_buckets), n_buckets)
     y, costs, folds = task.y[rows], _C * weight / weight.mean(), folds_of(task)[rows] % _N_FOLDS
-    order = task.rng(23).permuted(np.tile(np.arange(len(rows)), (_EPOCHS, 1)), axis=1).ravel()
+    order = (
+        task.rng("text order").permuted(np.tile(np.arange(len(rows)), (_EPOCHS, 1)), axis=1).ravel()
+    )
     held_out, start = np.empty(len(rows)), task.log_odds()
     for fold in range(_N_FOLDS):
         checkpoint()

@@ -9,8 +9,6 @@ from rarelearn.runtime.arrays import Bools, Bytes, Ints, Singles
 
 SAFE, BORDER, NOISE = range(3)
 TYPE_NAMES = ("safe", "border", "noise")
-# A search reads every row, so a table this many times the sample gets a quarter as many.
-_LONG = 100
 
 
 def types_of(rows: Ints, points: Singles, y: Bools, k: int, n_threads: int) -> Bytes:
@@ -31,8 +29,6 @@ def type_rows(
     Past that, a rare row takes the type of the nearest one searched. A common row can only be
     unsafe among rare rows, so those that most often lie near one are searched; the rest are safe.
     """
-    if sample_size is not None and len(y) > _LONG * sample_size:
-        sample_size //= 4
     rare, common = np.flatnonzero(y), np.flatnonzero(~y)
     searched = rare[at_most(len(rare), sample_size, rng)]
     around = nearest(points[searched], points, k + 5, n_threads, own=searched)[0]

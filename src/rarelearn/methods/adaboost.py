@@ -79,7 +79,7 @@ class AdaptiveBooster(HasRules, Method):
             else EstimatorLearner(self.estimator, task)
         )
         alphas, errors = boost(
-            learner, task.y, task.weights(), rule, self.n_estimators, task.rng(2)
+            learner, task.y, task.weights(), rule, self.n_estimators, task.rng("rounds")
         )
         working |= {"estimator_weights": alphas, "estimator_errors": errors}
         return Fit(learner.scorer(alphas), working)

@@ -182,10 +182,8 @@ class Method(TableClassifier):
 
     def _prepare(self, training: Training) -> tuple[Schema, Dataset, int]:
         """The columns to learn from, and the positive class."""
-        schema, data = (
-            training.schema.using(training.features),
-            training.data.select(training.features),
-        )
+        schema = training.schema.using(training.features)
+        data = training.data.select(training.features)
         sizes = np.bincount(data.y) if training.sizes is None else training.sizes
         positive = choose_positive(training.classes, sizes, None)[0]
         return (

@@ -53,5 +53,7 @@ class DBSCANSMOTEClassifier(HasRules, DBSCANSMOTESteps, Method):
         bins = features.binning.transform(values, task.n_threads, folds[sources])
         learner = TreeLearner(features, bins, task.y[sources], 1)
         rule, weight = Rule(balanced=False), task.weights()[sources]
-        alphas, _ = boost(learner, task.y[sources], weight, rule, self.n_estimators, task.rng(6))
+        alphas, _ = boost(
+            learner, task.y[sources], weight, rule, self.n_estimators, task.rng("rounds")
+        )
         return Fit(learner.scorer(alphas), result.working)

@@ -72,7 +72,7 @@ class DPBCPUSBoostClassifier(AdaptiveBooster):
         check_sample_size(self.sample_size)
 
     def rule(self, task: Task) -> tuple[Rule, dict[str, Any]]:
-        space, rng = fit_space(task.X, task.n_categories, task.n_threads), task.rng(3)
+        space, rng = fit_space(task.X, task.n_categories, task.n_threads), task.rng("peaks")
         rare, common = task.sides()
         rare_pool = rare[pool_rows(len(rare), 0, self.sample_size, rng)]
         pool = common[pool_rows(len(common), _POOL_PER_RARE_ROW * len(rare), self.sample_size, rng)]

@@ -106,17 +106,17 @@ class ForeignMember(Method):
         ) from problems[0]
 
     def _fit(self, X: Any, task: Task) -> Any:
-        model, y = (
-            with_unset(clone(self.estimator), task.seed, task.n_threads),
-            task.y.astype(np.int64),
-        )
+        model = with_unset(clone(self.estimator), task.seed, task.n_threads)
+        y = task.y.astype(np.int64)
         given = {"sample_weight": task.weight, "groups": task.splitter.groups}
         told = {
             keyword_for(model, name): values for name, values in given.items() if values is not None
         }
         if task.weight is not None and not keyword_for(model, "sample_weight"):
             # Drawn by weight instead, with a row of each class for certain.
-            drawn = task.rng(14).choice(len(y), len(y), p=task.weight / task.weight.sum())
+            drawn = task.rng("drawn by weight").choice(
+                len(y), len(y), p=task.weight / task.weight.sum()
+            )
             rows = np.r_[y.argmax(), y.argmin(), drawn]
             X, y = X.take(rows, axis=0), y[rows]
             told = {keyword: values[rows] for keyword, values in told.items()}

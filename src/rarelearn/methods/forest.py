@@ -77,7 +77,9 @@ class ForestClassifier(Method):
         n_tries = min(_MAX_TRIES, max(1, round(self.max_features * len(bins))))
 
         def grow(first: int) -> list[Nodes]:
-            rows, weight = task.thinning(self.sample_size or len(task.y), task.rng(2, first))
+            rows, weight = task.thinning(
+                self.sample_size or len(task.y), task.rng("forest rows", first)
+            )
             data = gather_rows(bins, rows), task.y[rows], weight
             numbers = range(first, min(first + _TREES_PER_JOB, self.n_estimators))
             keys = [hash((task.seed, number)) for number in numbers]

@@ -64,7 +64,7 @@ class IMSVMClassifier(RoundsSVM):
     def rounds(self, pool: Pool, task: Task, shown: dict[str, Floats]) -> Iterator[Round]:
         rare, common = np.flatnonzero(pool.y), np.flatnonzero(~pool.y)
         points = pool.points[common]
-        references = points[reference_rows(len(points), self.sample_size, task.rng(3))]
+        references = points[reference_rows(len(points), self.sample_size, task.rng("rounds"))]
         cutoff = cutoff_distance(references, self.cutoff_quantile, task.n_threads)
         shown["density"][common] = density = cutoff_density(
             points, references, cutoff, task.n_threads
@@ -124,7 +124,7 @@ class WSVMClassifier(RoundsSVM):
         common, is_used = np.flatnonzero(~pool.y), pool.y.copy()
         points = pool.points[common]
         centres, labels = kmeans(
-            points, min(self.n_clusters, len(points)), task.rng(3), task.n_threads
+            points, min(self.n_clusters, len(points)), task.rng("rounds"), task.n_threads
         )
         distances = np.linalg.norm(points - centres[labels], axis=1)
         quotas = apportion(np.bincount(labels), int(pool.y.sum()))
@@ -175,7 +175,7 @@ class ALSMOTESVMClassifier(RoundsSVM):
         check_integer("k_neighbors", self.k_neighbors, 1)
 
     def rounds(self, pool: Pool, task: Task, shown: dict[str, Floats]) -> Iterator[Round]:
-        rare, rng = np.flatnonzero(pool.y), task.rng(3)
+        rare, rng = np.flatnonzero(pool.y), task.rng("rounds")
         points, none_discrete = pool.points[rare], np.zeros(pool.points.shape[1], dtype=bool)
         used, waiting = np.split(rng.permutation(np.flatnonzero(~pool.y)), [2 * len(rare)])
         while True:

@@ -151,7 +151,7 @@ class KernelLogisticClassifier(Method):
     def fit_task(self, task: Task) -> Fit:
         from scipy.linalg import solve_triangular
 
-        rows, rng = place_rows(task, _MAX_ROWS), task.rng(3)
+        rows, rng = place_rows(task, _MAX_ROWS), task.rng("centres")
         rare, common = (rng.permutation(np.flatnonzero(side)) for side in (rows.y, ~rows.y))
         chosen = np.r_[rare[: self.n_centres // 2], common][: self.n_centres]
         centres, gamma = rows.points[chosen], float(self.gamma or 0.5 / task.X.shape[1])

@@ -114,13 +114,10 @@ class Model:
         """`X` encodes the table."""
         task = self.positive if len(self.classes) > 2 else 0
         # A text's score is for its task's rare side.
-        is_for_positive = (task_labels(len(self.classes))[task] == self.positive) == self.is_rare[
-            task
-        ]
-        reasons = Reasons(
-            self.explainer(n_threads), self.schema, self.extras, self.schema.select(table), X, task
-        )
-        return reasons.strongest(count, 1 if is_for_positive else -1)
+        is_positive = task_labels(len(self.classes))[task] == self.positive
+        sign = 1 if is_positive == self.is_rare[task] else -1
+        explainer, table = self.explainer(n_threads), self.schema.select(table)
+        return Reasons(explainer, self.schema, self.extras, table, X, task).strongest(count, sign)
 
     def rules(self, ensembles: Sequence[tuple[Any, Sequence[ColumnSchema]]]) -> Rules:
         """Of each task's trees, which are on these columns."""
@@ -130,14 +127,9 @@ class Model:
         ):
             if not isinstance(trees, TreeEnsemble):
                 raise AttributeError("Only a booster of the built-in trees has rules_.")
-            names = self.classes.tolist()
-            side = (
-                repr(names[label])
-                if is_rare
-                else repr(names[0])
-                if len(names) == 2
-                else f"not {names[label]!r}"
-            )
+            names = [repr(name) for name in self.classes.tolist()]
+            rest = names[0] if len(names) == 2 else f"not {names[label]}"
+            side = names[label] if is_rare else rest
             lines += describe_rules(trees, columns, side)
         return Rules(lines)
 

@@ -105,14 +105,14 @@ class MultiSetBoostClassifier(Method):
     def fit_task(self, task: Task) -> Fit:
         rare, common = task.sides()
         needed = _POOL_PER_RARE_ROW * len(rare)
-        pool = common[pool_rows(len(common), needed, self.sample_size, task.rng(2))]
+        pool = common[pool_rows(len(common), needed, self.sample_size, task.rng("pool"))]
         kept = task.take(np.concatenate([rare, pool]))
         points = fit_space(task.X, task.n_categories, task.n_threads).transform(
             kept.X, task.n_threads
         )
         clusters, weights = self._cluster_and_weigh(points[: len(rare)], points[len(rare) :], task)
         quotas = apportion(np.bincount(clusters), len(rare))
-        subsets = _Subsets(len(rare), clusters, weights, quotas, task.rng(4))
+        subsets = _Subsets(len(rare), clusters, weights, quotas, task.rng("subsets"))
         working = {
             "pool": pool,
             "clusters": clusters,
@@ -122,9 +122,9 @@ class MultiSetBoostClassifier(Method):
         return Fit(self._boost(kept, subsets), working)
 
     def _cluster_and_weigh(self, rare: Singles, common: Singles, task: Task) -> tuple[Ints, Floats]:
-        references = reference_rows(len(common), self.sample_size, task.rng(3))
+        references = reference_rows(len(common), self.sample_size, task.rng("common references"))
         clusters = _cluster(common, references, task)
-        rare = rare[reference_rows(len(rare), self.sample_size, task.rng(5))]
+        rare = rare[reference_rows(len(rare), self.sample_size, task.rng("rare references"))]
         to_rare = nearest(common, rare, self.n_neighbors, task.n_threads)[1].mean(
             axis=1, dtype=float
         )
@@ -162,7 +162,9 @@ def _cluster(points: Singles, references: Ints, task: Task) -> Ints:
     """k-means at the k with the highest Calinski-Harabasz index."""
     sample = points[references]
     n_threads = task.n_threads if sample.size > 20_000 else 1
-    tried = thread_map(lambda k: kmeans(sample, k, task.rng(6, k)), _CLUSTER_COUNTS, n_threads)
+    tried = thread_map(
+        lambda k: kmeans(sample, k, task.rng("clusters", k)), _CLUSTER_COUNTS, n_threads
+    )
     centres, labels = max(tried, key=lambda found: calinski_harabasz(sample, *found))
     return (
         labels if len(sample) == len(points) else compact(closest(points, centres, task.n_threads))

@@ -76,7 +76,7 @@ class PartitionKNNClassifier(Method):
         n_parts = min(len(common), self.n_parts or -(-2 * len(common) // len(rare)))
         of_common = points[common]
         labels = partition(
-            of_common, self.partition, n_parts, self.sample_size, task.rng(2), threads
+            of_common, self.partition, n_parts, self.sample_size, task.rng("parts"), threads
         )
         narrow = labels.astype(np.min_scalar_type(n_parts))  # Small integers sort by radix.
         rows = np.concatenate([common[np.argsort(narrow, kind="stable")], rare])
@@ -87,7 +87,7 @@ class PartitionKNNClassifier(Method):
                 np.ones(len(rare), dtype=int),
                 _SMOTE_NEIGHBOURS,
                 self.sample_size,
-                task.rng(3),
+                task.rng("smote"),
                 threads,
             ).among(rare)
             made = interpolate(task.X, task.n_categories > 0, plan, threads)

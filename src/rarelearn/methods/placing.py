@@ -24,7 +24,7 @@ class Placed(NamedTuple):
 def place_rows(task: Task, most_rows: int) -> Placed:
     """A bounded sample in the metric space. A column of many categories becomes their rare rate."""
     task = task.with_unit_weights()
-    rows, weight = task.thinning(most_rows, task.rng(2))
+    rows, weight = task.thinning(most_rows, task.rng("placed rows"))
     folds = folds_of(task)
     rates = {
         column: category_rates(

@@ -143,7 +143,7 @@ class RoundsSVM(Method):
         return Fit(scorer, working | {"support": rows[support], "round_scores": np.array(scores)})
 
     def _pool(self, task: Task, is_balanced: bool) -> Ints:
-        rng, (rare, common) = task.rng(2), task.sides()
+        rng, (rare, common) = task.rng("pool"), task.sides()
         if is_balanced:  # Thinned alike, as an ordinary SVM decides at the table's own ratio.
             kept = at_most(len(common), self.sample_size, rng)
             n_rare = max(1, round(len(rare) * len(kept) / len(common)))

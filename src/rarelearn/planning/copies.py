@@ -39,11 +39,9 @@ def find_copies(sample: Sample, columns: list[int]) -> Copies | None:
     sets = [equal_sets(sample.X, first.columns, rows) for rows in sample.class_rows]
     n_distinct = np.array([one.max() + 1 for one in sets])
     factors, reference = np.bincount(sample.y) / n_distinct, n_distinct.argmax()
-    margin = (
-        1.05
-        + 2 * (factors[reference] - 1) ** 0.5 / np.sqrt(n_distinct)
-        + (factors[reference] - 1) / 2
-    )
+    # Beyond the reference class's own repeats: a twentieth, two standard errors, and half as many.
+    repeats = factors[reference] - 1
+    margin = 1.05 + 2 * np.sqrt(repeats / n_distinct) + repeats / 2
     inflated = [
         one.label
         for one in copied

@@ -29,10 +29,8 @@ def with_directions(
     if not monotone:
         return data
     require(len(sizes) == 2, "monotone needs two classes. Join the others into one.")
-    directions, used = (
-        np.zeros(len(schema.columns), dtype=np.int64),
-        schema.used_among(schema.inputs),
-    )
+    directions = np.zeros(len(schema.columns), dtype=np.int64)
+    used = schema.used_among(schema.inputs)
     for name, direction in monotone.items():
         (place,) = column_positions(name, schema.inputs, "monotone")
         if place in used and direction:

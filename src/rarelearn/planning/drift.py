@@ -45,8 +45,5 @@ def turns_along(sample: Sample, time: Floats, columns: list[int]) -> bool:
 
 def half_life(sample: Sample, time: Floats) -> float:
     times = present(time[sample.class_rows[sample.sizes.argmin()]])
-    return float(
-        np.ptp(np.quantile(times, [0.05, 0.95]))
-        / 0.9
-        * max(_HALF_LIFE_SHARE, _HALF_LIFE_ROWS / len(times))
-    )
+    span = np.ptp(np.quantile(times, [0.05, 0.95])) / 0.9
+    return float(span * max(_HALF_LIFE_SHARE, _HALF_LIFE_ROWS / len(times)))

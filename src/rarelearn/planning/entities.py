@@ -62,11 +62,9 @@ class _Tally:
 
     def __init__(self, rare: Floats, common: Floats, scales: Floats) -> None:
         self.order = np.argsort(rare, kind="stable")
-        self.rare, self.common, self.scales = (
-            present(rare[self.order]),
-            np.sort(present(common)),
-            scales,
-        )
+        self.rare = present(rare[self.order])
+        self.common = np.sort(present(common))
+        self.scales = scales
         self.totals = scales * (len(self.rare), len(self.common))
 
     def rows_with(self, values: Floats) -> Floats:
@@ -126,10 +124,10 @@ class _Compared:
 def _measure(sample: Sample, at: int, tally: _Tally, compared: _Compared) -> Entity | None:
     rare, order = tally.rare, tally.order
     pairs = np.flatnonzero(rare[1:] == rare[:-1])
-    if (
-        len(pairs) < _FEWEST_PAIRS
-        or len(values := distinct(np.r_[rare, tally.common])) < _FEWEST_VALUES
-    ):
+    if len(pairs) < _FEWEST_PAIRS:
+        return None
+    values = distinct(np.r_[rare, tally.common])
+    if len(values) < _FEWEST_VALUES:
         return None
     own = tally.rows_with(rare)
     is_someone = own.sum(axis=0) < COMMON_SHARE * tally.totals.sum()
@@ -147,21 +145,16 @@ def _measure(sample: Sample, at: int, tally: _Tally, compared: _Compared) -> Ent
     following = values[np.searchsorted(values, rare[is_someone], "right") % len(values)]
     excess = shared - max(0.0, tally.agreement(tally.rows_with(following)))
     is_small = len(values) >= _MANY_VALUES and tally.totals.sum() <= _SMALL_GROUP * len(values)
-    if not (
-        (excess >= _SAME_LABELS and (is_small or likeness >= _A_LITTLE_ALIKE))
-        or ((excess >= _SIMILAR_LABELS or shared >= _SAME_LABELS) and likeness >= _ALIKE)
-        or (
-            excess >= _RELATED_LABELS
-            and fine_likeness >= _ALIKE
-            and len(pairs) >= 3 * _FEWEST_PAIRS
-        )
-    ):
+    share_labels = excess >= _SAME_LABELS and (is_small or likeness >= _A_LITTLE_ALIKE)
+    look_alike = (excess >= _SIMILAR_LABELS or shared >= _SAME_LABELS) and likeness >= _ALIKE
+    are_many = len(pairs) >= 3 * _FEWEST_PAIRS
+    match_finely = excess >= _RELATED_LABELS and fine_likeness >= _ALIKE and are_many
+    if not (share_labels or look_alike or match_finely):
         return None
     # Measurements repeat for many reasons. One stands for an entity only if it ties most rare rows.
     is_code = sample.is_category[at] or are_whole(values)
-    ties_most = (own[0] > tally.scales[0]).mean() > 0.5 and len(
-        distinct(rare[pairs])
-    ) >= _FEWEST_PAIRS
+    n_tying = len(distinct(rare[pairs]))
+    ties_most = (own[0] > tally.scales[0]).mean() > 0.5 and n_tying >= _FEWEST_PAIRS
     if not (is_code or (ties_most and max(shared, likeness) >= _SAME_LABELS)):
         return None
     is_dense = np.ptp(values) < 10 * max(len(values), tally.totals.sum() / own.sum(axis=0).mean())

@@ -25,7 +25,7 @@ from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Splitter
 
 # Forward folds score only the newer rows, so they need more rare ones than shuffled folds do.
-_FEWEST_RARE_IN_TIME, _FEWEST_RARE_GROUPS = 20, 4
+_FEWEST_RARE_IN_TIME, _FEWEST_TESTED, _FEWEST_RARE_GROUPS = 20, 5, 4
 _RETURNING_SHARE = 0.1
 _TO_KEEP = "To keep them, pass precautions=False or --plain-folds."
 
@@ -63,6 +63,8 @@ class Planned:
     names_only: list[int]
     # The table's columns that rows share if they are related, where the Plan found that they are.
     tied: list[int]
+    # By name, the ROC AUC of each column that all but gives the label away.
+    leaks: dict[str, float]
 
     @property
     def time(self) -> int | None:
@@ -102,6 +104,7 @@ class _Planner:
         self.features = training.features
         self.totals, self.names_only = training.sizes, set(training.entities)
         self.tied: list[int] = []
+        self.leaks: dict[str, float] = {}
         self.findings: list[Finding] = []
         self.ids: dict[int, Finding] = {}
         # The columns in which rows of all classes are equal beyond chance, if they are.
@@ -221,16 +224,12 @@ class _Planner:
                 self._note("copies", "", evidence, "Kept them, and took equal rows as related.")
 
     def name_leaks(self) -> None:
-        for at, area in find_leaks(self.sample, self._own_features, self.positive).items():
-            evidence = (
-                f"{self.names[at]!r} alone all but gives the label away (ROC AUC {area:.3f})."
-            )
-            self._note(
-                "leak",
-                self.names[at],
-                evidence,
-                "Kept it. If it is only known afterwards, pass it to ignore.",
-            )
+        areas = find_leaks(self.sample, self._own_features, self.positive)
+        self.leaks = {self.names[at]: area for at, area in areas.items()}
+        for name, area in self.leaks.items():
+            evidence = f"{name!r} alone all but gives the label away (ROC AUC {area:.3f})."
+            action = "Kept it. If it is only known afterwards, pass it to ignore."
+            self._note("leak", name, evidence, action)
 
     def result(self) -> Planned:
         if not self.controls.has_folds:
@@ -254,6 +253,7 @@ class _Planner:
             self.sample.sizes,
             [self.features.index(at) for at in sorted(self.names_only)],
             self.tied,
+            self.leaks,
         )
 
     @property
@@ -269,11 +269,9 @@ class _Planner:
         is_rare = self.data.y == self.positive
         folds = Splitter(self.data.splitter.groups, time).folds(self.data.y, 5, 0)
         counts = [np.bincount(is_rare[test], minlength=2) for _, test in folds[1:]]
-        return (
-            len(counts) > 1
-            and is_rare.sum() >= _FEWEST_RARE_IN_TIME
-            and bool(np.sum(counts, axis=0).min() >= 5)
-        )
+        if len(counts) < 2 or is_rare.sum() < _FEWEST_RARE_IN_TIME:
+            return False
+        return bool(np.sum(counts, axis=0).min() >= _FEWEST_TESTED)
 
     def _tie(self, keys: Ints, is_alone: Bools) -> bool:
         is_alone = is_alone | (np.bincount(keys)[keys] > max(COMMON_SHARE * len(keys), 20))

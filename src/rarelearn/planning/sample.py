@@ -74,4 +74,4 @@ def ranks_of(columns: Floats) -> Ints:
 
 
 def are_whole(values: Array) -> bool:
-    return not (values % 1 > 0).any()
+    return not (np.floor(values) < values).any()

@@ -18,7 +18,7 @@ _SWEEPS, _SWEEP_PAIRS = (24, 48, 96, 384, 1536), 1e9
 # How unlikely a chance alignment must be, in nats: to suspect a class, to drop one of its rows,
 # and to bear out another sign, which a control then keeps honest.
 _TO_SUSPECT, _TO_DROP, _TO_CONFIRM = 4.0, 3.0, (3.0, -3.0, -6.0)
-_MOST_DECIMALS = 6
+_MOST_DECIMALS, _MOSTLY = 6, 0.8
 
 
 def find_synthetic(sample: Sample, columns: list[int]) -> Bools:
@@ -39,13 +39,10 @@ def find_synthetic(sample: Sample, columns: list[int]) -> Bools:
                 )
         left = rows[~is_made[rows]]
         share = _pilot(sample, left, blended)
-        is_suspect = share >= max(_LEAST_SHARE, _FEWEST_ROWS / len(left)) or (
-            share and len(left) < len(rows)
-        )
-        if (
-            is_suspect
-            and 4 * _pilot(sample, some(sample.class_rows[rival], len(left)), blended) < share
-        ):
+        is_plain = share >= max(_LEAST_SHARE, _FEWEST_ROWS / len(left))
+        is_remnant = share > 0 and len(left) < len(rows)
+        control = some(sample.class_rows[rival], len(left))
+        if (is_plain or is_remnant) and 4 * _pilot(sample, control, blended) < share:
             is_made[left] = _sweep(_cloud(sample, left, blended))
     return is_made
 
@@ -104,10 +101,8 @@ def _confirmed(sample: Sample, rows: Ints, suspects: Bools, columns: list[int]) 
         return np.zeros(len(rows), dtype=bool)
     others, first = some(others, _PILOT_CELLS // len(columns)), tried[:10]
     tried = np.r_[first, some(tried, _PILOT_ROWS // 2)]
-    cloud, parents = (
-        _cloud(sample, rows[np.r_[tried, others]], columns),
-        len(tried) + np.arange(len(others)),
-    )
+    cloud = _cloud(sample, rows[np.r_[tried, others]], columns)
+    parents = len(tried) + np.arange(len(others))
     queries = np.r_[: len(tried), some(parents, _PILOT_ROWS // 2)]
     for k in (_PILOT_NEIGHBOURS, 8 * _PILOT_NEIGHBOURS):
         for surprise in _TO_CONFIRM:
@@ -116,10 +111,9 @@ def _confirmed(sample: Sample, rows: Ints, suspects: Bools, columns: list[int]) 
             )
             if found.mean() > 0.25 + 2.5 * control.mean():
                 # A block of made rows may begin with real ones, the table's last.
+                is_block = found.mean() >= _MOSTLY and np.ptp(first) < len(first)
                 suspects = suspects.copy()
-                suspects[first[: found[: len(first)].argmax()]] = found.mean() < 0.8 or np.ptp(
-                    first
-                ) >= len(first)
+                suspects[first[: found[: len(first)].argmax()]] = not is_block
                 return suspects
     return np.zeros(len(rows), dtype=bool)
 

@@ -99,10 +99,8 @@ def plot_critical_difference(
         )
     for at, (name, mean) in enumerate(zip(ranks.names, ranks.means, strict=True)):
         is_left = at < n_left
-        depth, end = (
-            0.4 * len(groups) + 1 + (at if is_left else count - 1 - at),
-            0.9 if is_left else count + 0.1,
-        )
+        depth = 0.4 * len(groups) + 1 + (at if is_left else count - 1 - at)
+        end = 0.9 if is_left else count + 0.1
         ax.plot([mean, mean, end], [0, depth, depth], color="black", linewidth=0.8, clip_on=False)
         ax.text(
             end,

@@ -24,6 +24,11 @@ class MissingExtraError(ImportError):
     """A feature needs an optional package that is not installed."""
 
 
+def count_rows(count: int, kind: str = "") -> str:
+    """As in "1 row" or "1,200 empty rows"."""
+    return " ".join(filter(None, [f"{count:,}", kind, "row" if count == 1 else "rows"]))
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)

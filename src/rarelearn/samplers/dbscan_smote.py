@@ -103,7 +103,7 @@ class DBSCANSMOTESteps(TableEstimator):
         )
         points = fit_space(data.X, data.n_categories, threads).transform(data.X, threads)
         largest = counts.argmax()
-        whole = find_structure(points, data.y != largest, settings, data.rng(2), threads)
+        whole = find_structure(points, data.y != largest, settings, data.rng("structure"), threads)
         kept, merged, medoids = whole.clean(data.X, _least_common(strategy, classes, counts))
         counts[largest] -= len(data.y) - len(kept) - len(medoids)
         wanted = wanted_counts(strategy, classes, counts)
@@ -112,7 +112,7 @@ class DBSCANSMOTESteps(TableEstimator):
         # The smallest class is always shown, even if it needs no rows.
         for label in sorted({*np.flatnonzero(wanted > counts), np.bincount(data.y).argsort()[0]}):
             task = data.task(data.y == label)
-            rng, structure = data.rng(3, int(task.y.argmax())), whole
+            rng, structure = data.rng("raised class", int(task.y.argmax())), whole
             if not np.array_equal(task.y, whole.y):
                 structure = find_structure(points, task.y, settings, rng, threads)
             ratio = wanted[label] / (wanted.sum() - wanted[label])

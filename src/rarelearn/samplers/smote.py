@@ -59,7 +59,7 @@ class SMOTE(Sampler):
         for label in np.flatnonzero(missing):
             # Keyed by the class's first row, so that renaming the classes changes nothing.
             rows = np.flatnonzero(data.y == label)
-            rng = data.rng(2, rows[0])
+            rng = data.rng("smote", rows[0])
             points = space.transform(data.X[rows], data.n_threads)
             each = spread_evenly(missing[label], np.ones(len(rows)), rng)
             plan = plan_rows(points, each, self.k_neighbors, self.sample_size, rng, data.n_threads)

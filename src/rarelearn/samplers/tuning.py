@@ -79,7 +79,7 @@ def tune(
         return start.reshape(-1, 2), mask, np.zeros(0)
     y, weight = np.hstack([f.test_y for f in folds]), np.hstack([f.test_weight for f in folds])
     # Smaller fits are mostly Python, which runs on one thread at a time.
-    n_threads, rng = task.n_threads if folds[0].bins.size > 30_000 else 1, task.rng(4)
+    n_threads, rng = task.n_threads if folds[0].bins.size > 30_000 else 1, task.rng("swarm")
 
     def fitness_of(position: Floats, bits: Bools) -> float:
         given = _as_rates(position), bits if search.masks_columns else mask, search.n_stumps, rng
@@ -107,7 +107,7 @@ def _as_rates(positions: Floats) -> Floats:
 
 
 def _make_folds(task: Task, structure: Structure, ratio: float, settings: Settings) -> list[_Fold]:
-    rng, limit = task.rng(5), settings.sample_size or len(task.y)
+    rng, limit = task.rng("inner folds"), settings.sample_size or len(task.y)
     rows, weight = task.thinning(limit // 2 if len(task.y) > limit else limit, rng)
     task, structure = task.take(rows), structure.take(rows)
     stands_for = weight / task.weights()

@@ -15,7 +15,6 @@ import numpy as np
 from rarelearn.runtime.arrays import Array
 from rarelearn.runtime.errors import InputError, require
 from rarelearn.runtime.output import atomic_output
-from rarelearn.storage.migrations import migrate
 
 FORMAT, VERSION = "rarelearn-model", 2
 MAX_BYTES, MAX_DOCUMENT_BYTES, MAX_ARRAYS = 8 << 30, 1 << 29, 1_000_000
@@ -89,6 +88,10 @@ def _read(archive: zipfile.ZipFile, file_size: int) -> tuple[Any, list[Array]]:
     version = document["version"]
     require(type(version) is int and version >= 1, "its format version is unknown")
     arrays = [_parse_array(blob) for blob in blobs]
+    if version == VERSION:
+        return document["model"], arrays
+    from rarelearn.storage.migrations import migrate  # It imports much that scoring does not need.
+
     return migrate(document["model"], arrays, version), arrays
 
 

@@ -42,33 +42,25 @@ def _from_format_1(document: Any, arrays: list[Array]) -> None:
         fields["variants"] = {"tuple": []}
         fields["blanks_placeholders"] = False
     model["schema"] = {"Schema": schema | {"unused": {"tuple": []}, "layout": {"tuple": []}}}
-    settings = document["dict"]["settings"]["dict"]
+    settings, n_columns = document["dict"]["settings"]["dict"], len(schema["columns"]["tuple"])
     if "max_rows" in settings:  # The forest's and the kernel's settings now have the others' names.
         settings["sample_size"] = settings.pop("max_rows")
     if "width" in settings:
-        settings["gamma"] = 1 / (
-            settings.pop("width") * max(1, len(schema["columns"]["tuple"])) or 1
-        )
+        settings["gamma"] = 1 / (settings.pop("width") * n_columns or 1)
     for space in _all(model["scorers"], "MetricSpace"):
         space["knee"] = MAX_COORDINATE
     for blend in _all(model["scorers"], "Blend"):
         blend["mix"]["Mix"]["screen"] = None
-        blend["derivation"] = flatten(
-            Derivation(np.arange(len(schema["columns"]["tuple"]))), arrays
-        )
+        blend["derivation"] = flatten(Derivation(np.arange(n_columns)), arrays)
     # Only a RareClassifier kept usual values.
-    nothing = flatten(np.zeros((0, len(schema["columns"]["tuple"]))), arrays)
+    nothing = flatten(np.zeros((0, n_columns)), arrays)
     typical = rebuild(model.pop("typical", nothing), arrays)
-    model["usual"], model["extras"] = (
-        flatten(Usual(typical, typical), arrays),
-        flatten(Extras(), arrays),
-    )
+    model["usual"] = flatten(Usual(typical, typical), arrays)
+    model["extras"] = flatten(Extras(), arrays)
     model["positive"] = int(rebuild(model["is_rare"], arrays)[0])
     if "evidence" in model:
-        attributes["features_"], attributes["plan_"] = (
-            flatten(Derived(), arrays),
-            flatten(Plan(), arrays),
-        )
+        attributes["features_"] = flatten(Derived(), arrays)
+        attributes["plan_"] = flatten(Plan(), arrays)
         _hold_goal(model, settings["goal"], typical, arrays)
         evidence = rebuild(model["evidence"], arrays)
         evidence.check(len(rebuild(model["classes"], arrays)))

@@ -52,8 +52,11 @@ def _fit_columns(
 
     def survey(at: int, column: Column) -> Survey:
         declared = "category" if at in codes else source.kinds.get(names[at])
-        with suppress(*[InputError] * (at in ignored)):
+        try:
             return survey_column(column, names[at], declared, source, out[:, at])
+        except InputError:
+            if at not in ignored:
+                raise
         return Survey(names[at], column, "empty", True)
 
     surveys = table.map_columns(survey, n_threads)

@@ -26,7 +26,7 @@ from rarelearn.tables.containers import Source, Table, as_table
 from rarelearn.tables.spelling import SPELLINGS
 from rarelearn.tables.spelling.dates import is_placeholder
 from rarelearn.tables.spelling.words import loose_spelling, tidy
-from rarelearn.tables.values import OPTION_OF, Readings, can_stand_for, plain_numbers
+from rarelearn.tables.values import OPTION_OF, Readings, can_stand_for, plain_dates, plain_numbers
 
 _BLOCK_CELLS = 1 << 20
 
@@ -62,6 +62,8 @@ class ColumnSchema:
         decimal = source.spellings.get("decimal", self.spelling)
         if self.kind == "number" and (plain := plain_numbers(column, decimal)):
             return plain[0]
+        if self.kind == "date" and (seconds := plain_dates(column)) is not None:
+            return self.without_placeholders(seconds)
         return self.read(Readings.of(*factorize(column, self.name), self.kind), source)
 
     def look_up(self, codes: Array, values: list[Any]) -> Floats:

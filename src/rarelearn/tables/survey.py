@@ -11,7 +11,7 @@ from rarelearn.tables.columns import Column, Kind, factorize, stored_kind, to_nu
 from rarelearn.tables.containers import Source
 from rarelearn.tables.spelling import SPELLINGS
 from rarelearn.tables.spelling.words import CERTAIN_GAP_WORDS, CODE, GAP_WORDS, TRUTHS
-from rarelearn.tables.values import OPTION_OF, Readings, plain_numbers, stored_value
+from rarelearn.tables.values import OPTION_OF, Readings, plain_dates, plain_numbers, stored_value
 
 # With more distinct numbers or dates than this, a few other cells are slips, not categories.
 FEW_VALUES = 12
@@ -51,6 +51,9 @@ def survey_column(
     if plain and not np.isnan(plain[0]).all():
         out[:] = plain[0]
         return Survey(name, column, "number", is_declared, spelling=plain[1])
+    if kind != "number" and (seconds := plain_dates(column)) is not None:
+        out[:] = seconds
+        return Survey(name, column, "date", is_declared)
     distinct = factorize(column, name)
     found = Survey(name, column, kind or _likeliest_kind(*distinct), is_declared, distinct=distinct)
     if found.kind in ("category", "empty"):

@@ -23,6 +23,7 @@ _READERS = {"number": read_numerals, "date": read_dates, "time": read_times}
 _MORE_TRUTHS = TRUTHS | {"yes": 1.0, "1": 1.0, "1.0": 1.0, "no": 0.0, "0": 0.0, "0.0": 0.0}
 # A point that cannot also separate thousands, as the one in 1.234 can.
 _PLAIN_DECIMAL = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}$)-?\d+\.\d+")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d:\d\d)?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -74,10 +75,8 @@ class Readings:
 
 def plain_numbers(column: Column, decimal: str | None) -> tuple[Floats, str] | None:
     """The common case at the speed of one cast: the numbers, and the decimal mark, if shown."""
-    is_polars = isinstance(column, nw.Series) and column.implementation.is_polars()
-    if not (is_polars and column.dtype == nw.String):
+    if (text := _polars_text(column)) is None:
         return None
-    text = column.to_native().alias("")
     head = [cell for cell in text[:20].to_list() if cell and cell.lower() not in GAP_WORDS]
     mark = "." if decimal != "," and any(map(_PLAIN_DECIMAL.fullmatch, head)) else ""
     if not (mark or all(cell.lstrip("-").isdecimal() for cell in head)):
@@ -91,6 +90,21 @@ def plain_numbers(column: Column, decimal: str | None) -> tuple[Floats, str] | N
     floats = numbers.cast(float).to_numpy()
     may_be_codes = not mark and ((abs(floats) >= 1e18).any() or not numbers.cast(str).equals(text))
     return None if may_be_codes else (floats, mark)
+
+
+def plain_dates(column: Column) -> Floats | None:
+    """Likewise the seconds, if all the cells are in one ISO form."""
+    text = _polars_text(column)
+    if text is None or not (iso := _ISO_DATE.fullmatch(next(filter(None, text[:20]), ""))):
+        return None
+    dates = text.str.to_datetime(f"%F{iso[1]}%T" if iso[1] else "%F", strict=False, cache=False)
+    is_plain = dates.null_count() == text.null_count() and text.str.len_bytes().min() == len(iso[0])
+    return dates.dt.epoch("s").cast(float).to_numpy() if is_plain else None
+
+
+def _polars_text(column: Column) -> Any:
+    is_polars = isinstance(column, nw.Series) and column.implementation.is_polars()
+    return column.to_native().alias("") if is_polars and column.dtype == nw.String else None
 
 
 def stored_value(value: Any) -> tuple[Kind, float]:

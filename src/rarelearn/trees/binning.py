@@ -174,7 +174,7 @@ def _assemble(columns: Array, edges: Floats, tables: list[Bytes]) -> Binning:
 
 
 def _edge_rows(task: Task, folds: Bytes, per_class: int) -> Ints:
-    rng = task.rng(0)
+    rng = task.rng("bin edges")
     n_rows = len(task.y)
     rare = np.flatnonzero(task.y)
     if len(rare) > per_class:

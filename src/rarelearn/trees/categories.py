@@ -22,7 +22,7 @@ def assign_folds(n_rows: int, groups: Ints | None, rng: np.random.Generator) -> 
 
 
 def folds_of(task: Task) -> Bytes:
-    return assign_folds(len(task.y), task.splitter.groups, task.rng(1))
+    return assign_folds(len(task.y), task.splitter.groups, task.rng("category folds"))
 
 
 def slots_of(codes: Array) -> Ints:

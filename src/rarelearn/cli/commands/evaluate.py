@@ -20,11 +20,9 @@ def run(arguments: Namespace) -> None:
     labels = find_labels(saved, cells, arguments.target)
     is_feature = [labels is None or name != labels.name for name in cells.frame.columns]
     table = conform(replace(cells, frame=cells.frame[:, is_feature]), model.schema)
-    batch, by, segments = (
-        Batch(table, model.encode(table, n_threads), n_threads),
-        arguments.by,
-        None,
-    )
+    batch = Batch(table, model.encode(table, n_threads), n_threads)
+    by = arguments.by
+    segments = None
     if by and by.lower() in PERIODS and by.lower() not in map(name_key, cells.frame.columns):
         segments = Segments.of_period(by.lower(), event_times(model, batch.X))
     elif by:

@@ -16,7 +16,7 @@ from rarelearn.cli.models import find_rows_for, with_asked_goal
 from rarelearn.cli.paths import check_outputs
 from rarelearn.features.history.events import Events
 from rarelearn.methods.model import Model
-from rarelearn.runtime.errors import InputError
+from rarelearn.runtime.errors import InputError, count_rows
 from rarelearn.storage.model_file import read_model
 from rarelearn.tables.files.cells import Cells
 from rarelearn.tables.files.labelled import conform
@@ -45,7 +45,7 @@ class Scoring:
             if cells.frame.height:
                 yield self._score(cells)
         if n_empty:
-            say(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} of {cells.path}.")
+            say(f"Skipped {count_rows(n_empty, 'empty')} of {cells.path}.")
 
     def whole_file(self, file: File) -> list[Scores]:
         return list(self.stream(file))

@@ -72,7 +72,8 @@ class Events:
     def find(self, ids: Ints) -> tuple[Bools, Bytes]:
         """Whether each is here, and its label."""
         order, ranked = self._by_id
-        places = np.searchsorted(ranked, ids).clip(max=len(order) - 1)
+        asked, places = np.argsort(ids), np.empty_like(ids)  # In order, searches stay in cache.
+        places[asked] = np.searchsorted(ranked, ids[asked]).clip(max=len(order) - 1)
         is_here = ranked[places] == ids
         return is_here, self.labels[order[places]] * is_here
 

@@ -42,7 +42,7 @@ class Timeline:
         counts = np.zeros(len(events))
         for label in np.unique(data.y).tolist():
             rows = np.flatnonzero(data.y == label)
-            drawn = at_most(len(rows), _POOL_ROWS, data.rng(24, label))
+            drawn = at_most(len(rows), _POOL_ROWS, data.rng("history pool", label))
             counts[rows[drawn]] = len(rows) / len(drawn)
         values = _trained(history, history.measures, events, np.flatnonzero(counts), data.n_threads)
         if counts.all():

@@ -19,10 +19,8 @@ def encoded_matrix(graph: Graph, schema: Schema, names: list[str]) -> str:
     blanks = np.array([c.kind == "date" and c.blanks_placeholders for c in schema.columns])
     if not blanks.any():
         return matrix
-    early, late = (
-        graph.op("Less", matrix, FIRST_REAL),
-        graph.op("GreaterOrEqual", matrix, LAST_REAL),
-    )
+    early = graph.op("Less", matrix, FIRST_REAL)
+    late = graph.op("GreaterOrEqual", matrix, LAST_REAL)
     is_far = graph.op("Or", graph.op("Or", early, late), graph.op("Equal", matrix, SERVER_FIRST))
     return graph.op("Where", graph.op("And", is_far, blanks), np.nan, matrix)
 

@@ -97,8 +97,9 @@ def _typed(schema: ColumnSchema, numbers: Floats, stored: pl.Series, cells: Cell
         return micros.cast(pl.Datetime("us") if schema.kind == "date" else pl.Duration("us"))
     if schema.kind != "number":
         return values.cast(pl.Boolean if schema.kind == "boolean" else pl.Float64)
-    largest = np.nanmax(np.abs(numbers), initial=0)
-    if (numbers % 1 > 0).any() or largest >= 2**63 or any(map(_CENTS.search, map(str, stored[:9]))):
+    if (np.floor(numbers) < numbers).any() or any(map(_CENTS.search, map(str, stored[:9]))):
+        return values
+    if (largest := np.nanmax(np.abs(numbers), initial=0)) >= 2**63:
         return values
     if largest >= 2**53:  # A float has lost their last digits.
         return text_of(stored).cast(pl.Int64, strict=False).fill_null(values.cast(pl.Int64))
