@@ -21,14 +21,13 @@ from rarelearn.task import Dataset, Scorer, Task
 Members = dict[str, Method]
 
 # The default members' sizes, as set on the suites `small`, `large` and `serving`.
-_SHORT_ROWS, _SMALL_ROWS, _LONG_ROWS = 3000, 20_000, 100_000
+_SHORT_ROWS, _SMALL_ROWS = 3000, 20_000
 # Past this many axes, distances blur and a Newton step outweighs all the trees.
 _MAX_SMOOTH_AXES = 500
 # The blend gains from a longer booster than a small table gets alone, unless it is very wide.
 _SHORT_BOOSTER = {"n_estimators": 300, "max_depth": 6, "max_bins": 32}
 _SMALL_BOOSTER = _SHORT_BOOSTER | {"n_estimators": 400}
-# The longer the table, the less the forest adds to the booster.
-_SMALL_FOREST_TREES, _FOREST_TREES, _LONG_FOREST_TREES = 150, 100, 50
+_SMALL_FOREST_TREES, _LARGE_FOREST_TREES = 150, 100
 # These nodes are 4 MB in ONNX. Leaves grow with the rare rows, so that most trees fit in them.
 _MOST_FOREST_NODES = 420_000
 _RARE_PER_LEAF_ROW, _LEAF_ROWS = 700, (2, 14)
@@ -130,7 +129,7 @@ def _default_forest(data: Dataset) -> Method:
     leaf_rows = np.clip(np.bincount(data.y).min() // _RARE_PER_LEAF_ROW, *_LEAF_ROWS)
     return make_method(
         "forest",
-        n_estimators=_FOREST_TREES if len(data.y) <= _LONG_ROWS else _LONG_FOREST_TREES,
+        n_estimators=_LARGE_FOREST_TREES,
         min_samples_leaf=int(leaf_rows),
         max_nodes=_MOST_FOREST_NODES,
     )

@@ -9,7 +9,7 @@ from rarelearn.validation.logistic import fit_logistic
 from rarelearn.validation.metrics import Ranking
 
 # The shares of the rows that the other members might be spared, the largest first.
-_SPARED_SHARES = (0.97, 0.94, 0.9, 0.8, 0.6)
+_SPARED_SHARES = (0.97, 0.95, 0.93, 0.9, 0.87, 0.84, 0.8, 0.7, 0.6)
 # In the first member's log-odds. It keeps the score continuous, so rounding moves it little.
 _FADE = 0.5
 # Of average precision, for sparing rows and for each member that is left out.
