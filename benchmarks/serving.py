@@ -23,7 +23,6 @@ def _clusters(n_columns: int, rare_share: float, seed: int) -> tuple:
     )
 
 
-# The last two took no part in tuning.
 TABLES = {
     "clusters-2%": partial(_clusters, 20, 0.02, 1),
     "smooth-2%": partial(numeric_table, N_ROWS, 20, 0.02, 1),

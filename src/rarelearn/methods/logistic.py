@@ -18,6 +18,8 @@ _MAX_ROWS = 10_000
 _MAX_AXES = 5000
 # Ramps thin out on wide tables, as a Newton step costs their count squared.
 _MAX_RAMPS = 400
+# Past this many, L-BFGS is quicker, though it takes many more steps.
+_MAX_NEWTON_FEATURES = 600
 # Past this many standard deviations, a curve stays level.
 _REACH = 8.0
 
@@ -185,6 +187,11 @@ def _ramps(rows: Placed, n_knots: int) -> tuple[Any, Singles, Singles]:
 
 
 def _fit(features: Singles, rows: Placed, C: float) -> tuple[Floats, float]:
+    if len(features) > _MAX_NEWTON_FEATURES:
+        from sklearn.linear_model import LogisticRegression
+
+        fitted = LogisticRegression(C=C, max_iter=1000).fit(features.T, rows.y, rows.weight)
+        return fitted.coef_[0].astype(np.float64), float(fitted.intercept_[0])
     features = np.vstack([features, np.ones(len(rows.y), dtype=np.float32)])
     penalty = np.r_[np.full(len(features) - 1, 1 / C), 1e-6]
     centre = np.zeros(len(features))
