@@ -37,6 +37,8 @@ from benchmarks.tables import Tables
 Job = Callable[[], Any]
 # Past this many seconds a cell is timed through one container only, as conversion is lost in it.
 _SLOW = 3.0
+# Long enough for a second run of a brief job, whose first may have had imports to wait for.
+_PATIENCE = 1.0
 _CATBOOST_FOR_SCRIPTS = """
 import sys, catboost, pandas as pd
 X = pd.read_csv(sys.argv[1], nrows=50_000).groupby("y").head(60); y = X.pop("y")
@@ -118,7 +120,7 @@ def _take_turns(jobs: list[Job], rivals: list[Job]) -> Cell:
     ours: list[float] = []
     for job in jobs:
         if not ours or ours[0] < _SLOW:
-            ours.append(timed(job, FELT, MOST_RUNS)[0])
+            ours.append(timed(job, _PATIENCE, MOST_RUNS)[0])
     if max(ours) <= FELT:
         return Cell(ours, np.nan)
     return Cell(ours, float(np.fmin.reduce([peer_seconds(job, CAP * max(ours)) for job in rivals])))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rarelearn.runtime.arrays import Bytes, Floats, Int32s, Ints, Matrix, Singles, is_moderate
 from rarelearn.runtime.errors import require
-from rarelearn.runtime.kernels import inner_kernel, kernel
+from rarelearn.runtime.kernels import inner_kernel, inner_vector_kernel, kernel
 from rarelearn.runtime.threads import map_blocks
 from rarelearn.trees.binning import Binning
 
@@ -93,33 +93,30 @@ def is_inside(code: int, low: int, width: int) -> np.bool_:
     return np.uint8(code - low) <= np.uint8(width)
 
 
-@inner_kernel
-def descend(trees: Trees, tree: int, level: int, codes: Bytes, leaf_of: Bytes) -> None:
+@inner_vector_kernel
+def descend(codes: Bytes, low: int, high: int, level: int, leaf_of: Bytes) -> None:
     """Set one level's bit in each row's leaf number. `codes` are the bins of its feature."""
-    low, bit = trees.low[tree, level], np.uint8(1 << level)
-    width = np.uint8(trees.high[tree, level] - low)
+    width, bit = np.uint8(high - low), np.uint8(1 << level)
     for row in range(len(leaf_of)):
         leaf_of[row] |= bit if is_inside(codes[row], low, width) else np.uint8(0)
-
-
-@inner_kernel
-def _find_leaves(trees: Trees, tree: int, bins: Bytes, start: int, leaf_of: Bytes) -> None:
-    for row in range(len(leaf_of)):
-        leaf_of[row] = 0
-    for level in range(trees.features.shape[1]):
-        descend(trees, tree, level, bins[trees.features[tree, level], start:], leaf_of)
 
 
 @kernel
 def _add_scores(trees: Trees, bins: Bytes, scores: Singles) -> None:
     """Four trees share a pass over the scores."""
-    leaves, found = trees.leaves, np.empty((4, min(_CHUNK, len(scores))), dtype=np.uint8)
+    features, low, high, leaves = trees
+    found = np.empty((4, min(_CHUNK, len(scores))), dtype=np.uint8)
     for start in range(0, len(scores), _CHUNK):
         out = scores[start : start + _CHUNK]
         for first in range(0, len(leaves), 4):
             n_trees = min(4, len(leaves) - first)
             for at in range(n_trees):
-                _find_leaves(trees, first + at, bins, start, found[at, : len(out)])
+                tree, leaf_of = first + at, found[at, : len(out)]
+                for i in range(len(out)):
+                    leaf_of[i] = 0
+                for level in range(features.shape[1]):
+                    codes = bins[features[tree, level], start:]
+                    descend(codes, low[tree, level], high[tree, level], level, leaf_of)
             if n_trees == 4:
                 a, b, c, d = leaves[first], leaves[first + 1], leaves[first + 2], leaves[first + 3]
                 p, q, r, s = found[0], found[1], found[2], found[3]

@@ -167,7 +167,8 @@ def _record(space: Workspace, split: Split, trees: Trees, tree: int, level: int)
 def _descend(space: Workspace, trees: Trees, tree: int, level: int) -> np.int64:
     """Apply one level's split, and count the rows inside it."""
     leaf_of, n_inside = space.leaf_of, np.uint32(0)
-    descend(trees, tree, level, space.bins[trees.features[tree, level]], leaf_of)
+    codes = space.bins[trees.features[tree, level]]
+    descend(codes, trees.low[tree, level], trees.high[tree, level], level, leaf_of)
     for row in range(len(leaf_of)):
         n_inside = np.uint32(n_inside + (leaf_of[row] >= np.uint8(1 << level)))
     return np.int64(n_inside)
