@@ -19,13 +19,14 @@ from rarelearn.trees.histograms import (
     GROUP,
     MOST_CUTS,
     PACKED_TOTAL,
+    NO_NODE,
     Penalty,
     Split,
     Workspace,
     find_split,
     pack,
     sum_group,
-    sum_raised,
+    sum_inside,
     unpack,
 )
 
@@ -57,7 +58,7 @@ class Grower:
         self._sums = np.zeros((GROUP * n_groups, cells), dtype=np.int64)
 
     def workspace(self, bins: Bytes, l2: float = 0.0) -> Workspace:
-        n_rows = bins.shape[1]
+        n_rows, n_leaves = bins.shape[1], 1 << self.settings.depth
         return Workspace(
             bins,
             bundle(bins, self.bundles),
@@ -67,6 +68,9 @@ class Grower:
             random_cuts=bool(self.settings.random_cuts),
             packed=np.empty(n_rows, dtype=np.int64),
             leaf_of=np.empty(n_rows, dtype=np.uint8),
+            leaf_sums=np.empty(n_leaves, dtype=np.int64),
+            node_of=np.empty(n_leaves, dtype=np.int16),
+            parent_of=np.empty(n_leaves, dtype=np.int64),
             listed_rows=np.empty(n_rows, dtype=np.uint32),
             listed_nodes=np.empty(n_rows, dtype=np.uint8),
             listed_packed=np.empty(n_rows, dtype=np.int64),
@@ -91,20 +95,23 @@ def grow_tree(
     )
     _choose_candidates(space, key)
     cut_key = np.int64(mix(key, -2) >> np.uint64(11))
-    n_listed, lists_inside = _list_all(space), False
+    n_listed, n_summed, n_nodes = _list_all(space), np.int64(0), np.int64(1)
     for level in range(trees.features.shape[1]):
         if level:
-            n_listed = _list_side(space, level, lists_inside)
+            n_summed, n_nodes = n_nodes, _number_nodes(space, level, n_nodes)
+            n_listed = _list_new(space, n_summed)
         # If no candidate varies, every row goes inside.
         best = Split(np.float32(-1), 0, 0, space.n_bins[space.candidates[0]] - 1)
         for first in range(0, len(space.candidates), GROUP):
-            sum_group(space, first, level, n_listed, lists_inside)
+            sum_group(space, first, n_summed, n_nodes, n_listed)
             for slot in range(first, min(first + GROUP, len(space.candidates))):
-                split = find_split(space, slot, level, penalty, cut_key)
+                split = find_split(space, slot, level, n_nodes, penalty, cut_key)
                 best = split if split.gain > best.gain else best
-        _record(space, best, trees, tree, level)
-        lists_inside = 2 * _descend(space, trees, tree, level) < len(gradients)
-    _fill_leaves(space, best, gradient_unit, hessian_unit, trees.leaves[tree])
+        _apply(space, best, trees, tree, level)
+    for leaf in range(trees.leaves.shape[1]):
+        g, h = unpack(space.leaf_sums[leaf])
+        gradient, hessian = g * gradient_unit, (h + 1.0) * hessian_unit
+        trees.leaves[tree, leaf] = gradient / (hessian + space.l2 + space.damping * abs(gradient))
 
 
 @inner_vector_kernel
@@ -136,56 +143,53 @@ def _list_all(space: Workspace) -> int:
     packed, listed_packed = space.packed, space.listed_packed
     for row in range(len(leaf_of)):
         leaf_of[row], rows[row], nodes[row], listed_packed[row] = 0, row, 0, packed[row]
+    space.node_of[0] = 0
     return len(leaf_of)
 
 
 @inner_kernel
-def _list_side(space: Workspace, level: int, is_inside: bool) -> int:
-    """The rows on one side of the last split, numbered among the upper half of the nodes."""
+def _number_nodes(space: Workspace, level: int, n_nodes: int) -> int:
+    """Of each leaf that the last split parted, the lighter side becomes a new node.
+
+    The heavier side keeps its parent's sums, less that node's. Gives the new count of nodes.
+    """
+    n_parents = 1 << (level - 1)
+    for outside in range(n_parents):
+        inside, parent = outside + n_parents, space.node_of[outside]
+        is_lighter = unpack(space.leaf_sums[inside])[1] < unpack(space.leaf_sums[outside])[1]
+        light, heavy = (inside, outside) if is_lighter else (outside, inside)
+        space.node_of[light], space.node_of[heavy] = NO_NODE, parent
+        if space.leaf_sums[light]:
+            space.node_of[light], space.parent_of[n_nodes] = n_nodes, parent
+            n_nodes += 1
+    return n_nodes
+
+
+@inner_kernel
+def _list_new(space: Workspace, first_new: int) -> int:
+    """The rows of the nodes that have no sums yet."""
     leaf_of, rows, nodes = space.leaf_of, space.listed_rows, space.listed_nodes
-    packed, listed_packed = space.packed, space.listed_packed
-    count, bit = np.uint64(0), np.uint8(1 << (level - 1))
+    packed, listed_packed, node_of = space.packed, space.listed_packed, space.node_of
+    count = np.uint64(0)
     for row in range(len(leaf_of)):
         rows[count] = row
-        count += np.uint64((leaf_of[row] >= bit) == is_inside)
+        count += np.uint64(node_of[leaf_of[row]] >= first_new)
     for i in range(np.int64(count)):
-        nodes[i], listed_packed[i] = leaf_of[rows[i]] | bit, packed[rows[i]]
+        nodes[i], listed_packed[i] = node_of[leaf_of[rows[i]]], packed[rows[i]]
     return np.int64(count)  # type: ignore[return-value]
 
 
 @inner_kernel
-def _record(space: Workspace, split: Split, trees: Trees, tree: int, level: int) -> None:
-    members = space.members[space.candidates[split.slot]]
-    feature, low, high = members[0], split.low, split.high
-    if space.n_flags[space.candidates[split.slot]]:
-        feature, low, high = members[low], RAISED, RAISED
+def _apply(space: Workspace, split: Split, trees: Trees, tree: int, level: int) -> None:
+    """Record one level's split, and part the rows and the leaves' sums by it."""
+    candidate = space.candidates[split.slot]
+    feature, low, high = space.members[candidate, 0], split.low, split.high
+    if space.n_flags[candidate]:
+        feature, low, high = space.members[candidate, low], RAISED, RAISED
     trees.features[tree, level] = feature
     trees.low[tree, level], trees.high[tree, level] = low, high
-
-
-@inner_kernel
-def _descend(space: Workspace, trees: Trees, tree: int, level: int) -> np.int64:
-    """Apply one level's split, and count the rows inside it."""
-    leaf_of, n_inside = space.leaf_of, np.uint32(0)
-    codes = space.bins[trees.features[tree, level]]
-    descend(codes, trees.low[tree, level], trees.high[tree, level], level, leaf_of)
-    for row in range(len(leaf_of)):
-        n_inside = np.uint32(n_inside + (leaf_of[row] >= np.uint8(1 << level)))
-    return np.int64(n_inside)
-
-
-@inner_kernel
-def _fill_leaves(
-    space: Workspace, last: Split, gradient_unit: float, hessian_unit: float, leaves: Singles
-) -> None:
-    cells, candidate = space.sums[last.slot], space.candidates[last.slot]
-    n_bins, n_nodes = space.n_bins[candidate], len(leaves) // 2
-    for leaf in range(len(leaves)):
-        base = leaf % n_nodes * n_bins
-        if space.n_flags[candidate]:
-            inside = sum_raised(cells, base, n_bins, last.low)
-        else:
-            inside = cells[base + last.high] - (cells[base + last.low - 1] if last.low else 0)
-        g, h = unpack(inside if leaf >= n_nodes else cells[base + n_bins - 1] - inside)
-        gradient, hessian = g * gradient_unit, (h + 1.0) * hessian_unit
-        leaves[leaf] = gradient / (hessian + space.l2 + space.damping * abs(gradient))
+    descend(space.bins[feature], np.uint8(low), np.uint8(high), level, space.leaf_of)
+    for leaf in range(1 << level):
+        node = space.node_of[leaf]
+        inside, total = (0, 0) if node == NO_NODE else sum_inside(space, split, node)
+        space.leaf_sums[leaf], space.leaf_sums[leaf + (1 << level)] = total - inside, inside

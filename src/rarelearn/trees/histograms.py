@@ -20,6 +20,8 @@ GROUP = 4
 PACKED_TOTAL = 2.0**30
 # The most bins, rounded up to whole vectors.
 MOST_CUTS = 264
+# The node of a leaf with nothing to sum. Deep levels have many, and they cost nothing.
+NO_NODE = -1
 
 
 class Workspace(NamedTuple):
@@ -39,6 +41,11 @@ class Workspace(NamedTuple):
     # Per row.
     packed: Ints
     leaf_of: Bytes
+    # Per leaf so far: its packed sum, and its node, which is its place in `sums`.
+    leaf_sums: Ints
+    node_of: NDArray[np.int16]
+    # Per node.
+    parent_of: Ints
     # The rows to sum at this level.
     listed_rows: NDArray[np.uint32]
     listed_nodes: Bytes
@@ -77,19 +84,17 @@ def unpack(packed: int) -> tuple[np.float32, np.float32]:
 
 
 @inner_kernel
-def sum_group(space: Workspace, first: int, level: int, n_listed: int, summed_side: bool) -> None:
+def sum_group(space: Workspace, first: int, n_summed: int, n_nodes: int, n_listed: int) -> None:
     """Bring a group of candidates' sums to this level, reading the listed rows only.
 
-    The listed rows are one side of the last split. Their sums are built in the upper half of the
-    nodes, the other side's follow from the parents', and the halves swap if need be.
+    Those are the rows of the nodes from `n_summed` on, whose sums are taken off their parents'.
     """
     sums, bins = space.sums, space.codes
-    n_parents = (1 << level) >> 1
     last = len(space.candidates) - 1
     features = space.candidates
     for slot in range(first, first + GROUP):
         n_bins = space.n_bins[features[min(slot, last)]]
-        for cell in range(n_parents * n_bins, (1 << level) * n_bins):
+        for cell in range(n_summed * n_bins, n_nodes * n_bins):
             sums[slot, np.uint64(cell)] = 0
 
     # A short last group repeats its last feature into spare slots.
@@ -110,21 +115,32 @@ def sum_group(space: Workspace, first: int, level: int, n_listed: int, summed_si
     for slot in range(first, min(first + GROUP, last + 1)):
         n_bins = space.n_bins[features[slot]]
         cells = sums[slot]
-        for node in range(n_parents, 1 << level):
+        for node in range(n_summed, n_nodes):
             running = 0
             for cell in range(node * n_bins, (node + 1) * n_bins):
                 running += cells[np.uint64(cell)]
                 cells[np.uint64(cell)] = running
-        half = n_parents * n_bins
-        lower, upper = cells[:half], cells[half : 2 * half]
-        for cell in range(half):
-            summed, rest = upper[cell], lower[cell] - upper[cell]
-            lower[cell] = rest if summed_side else summed
-            upper[cell] = summed if summed_side else rest
+        for node in range(max(1, n_summed), n_nodes):
+            own, parent = node * n_bins, space.parent_of[node] * n_bins
+            for cell in range(n_bins):
+                cells[np.uint64(parent + cell)] -= cells[np.uint64(own + cell)]
 
 
 @inner_kernel
-def sum_raised(cells: Ints, base: int, n_bins: int, flag: int) -> int:
+def sum_inside(space: Workspace, split: Split, node: int) -> tuple[int, int]:
+    """A node's sum inside the split, and its whole sum."""
+    cells, candidate = space.sums[split.slot], space.candidates[split.slot]
+    n_bins = space.n_bins[candidate]
+    base = node * n_bins
+    if space.n_flags[candidate]:
+        inside = _sum_raised(cells, base, n_bins, split.low)
+    else:
+        inside = cells[base + split.high] - (cells[base + split.low - 1] if split.low else 0)
+    return inside, cells[base + n_bins - 1]
+
+
+@inner_kernel
+def _sum_raised(cells: Ints, base: int, n_bins: int, flag: int) -> int:
     """A node's sum over the codes that have this bit, which lie in runs."""
     run, total = 1 << flag, 0
     for start in range(base + run, base + n_bins, 2 * run):
@@ -142,17 +158,16 @@ def _gain(inside: int, total: int, penalty: Penalty) -> np.float32:
 
 
 @inner_vector_kernel
-def find_split(space: Workspace, slot: int, level: int, penalty: Penalty, key: int) -> Split:
+def find_split(space: Workspace, slot: int, level: int, n_nodes: int, penalty: Penalty, key: int) -> Split:
     """The split of one candidate that gains most over all the level's nodes."""
     feature, cells, gains = space.candidates[slot], space.sums[slot], space.gains
-    n_bins, n_nodes = space.n_bins[feature], 1 << level
+    n_bins = space.n_bins[feature]
     best = Split(np.float32(-1), slot, 0, 0)
     for flag in range(space.n_flags[feature]):
         gain = np.float32(0)
         for base in range(0, n_nodes * n_bins, n_bins):
-            total = cells[base + n_bins - 1]
-            if total:
-                gain += _gain(sum_raised(cells, base, n_bins, flag), total, penalty)
+            raised = _sum_raised(cells, base, n_bins, flag)
+            gain += _gain(raised, cells[base + n_bins - 1], penalty)
         if gain > best.gain:
             best = Split(gain, slot, flag, flag)
     if space.n_flags[feature]:
@@ -176,8 +191,6 @@ def find_split(space: Workspace, slot: int, level: int, penalty: Penalty, key: i
         for node in range(n_nodes):
             base = node * n_bins
             total, gaps = cells[base + n_bins - 1], cells[base] if form == 1 else 0
-            if total == 0:
-                continue
             for t in range(size):
                 cell = np.uint64(base + first + t)
                 inside = cells[cell] - (cells[cell - np.uint64(1)] if form == 2 else gaps)
