@@ -1,6 +1,7 @@
 """Run benchmark suites, and print their results as Markdown tables."""
 
 import argparse
+import compileall
 import warnings
 from importlib import import_module
 from pathlib import Path
@@ -39,6 +40,9 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     from benchmarks.tables import Tables
+
+    # As an installer does, and has done for the peers. Otherwise each command might parse us anew.
+    compileall.compile_dir(Path(import_module("rarelearn").__file__).parent, quiet=1)
 
     for suite in arguments.suites:
         import_module(f"benchmarks.{suite}").run(Tables(arguments.data, arguments.only))

@@ -13,7 +13,7 @@ from rarelearn.auto.blend import Thrift
 from rarelearn.boosting.defaults import Census
 from rarelearn.geometry.space import MAX_CATEGORY_AXES
 from rarelearn.methods.base import Method
-from rarelearn.methods.foreign import ForeignMember
+from rarelearn.methods.foreign import ForeignMember, gives_scores
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.runtime.errors import check_choice, require
 from rarelearn.task import Dataset, Scorer, Task
@@ -91,9 +91,8 @@ def _check_member(member: Any) -> None:
             "A member gets derived columns, so pass monotone and categorical to RareClassifier.",
         )
     else:
-        ranks = hasattr(member, "predict_proba") or hasattr(member, "decision_function")
         require(
-            ranks and hasattr(member, "get_params") and not isinstance(member, type),
+            gives_scores(member) and hasattr(member, "get_params") and not isinstance(member, type),
             f"methods holds {member!r}. Use a method's name, or a scikit-learn classifier that has "
             "predict_proba or decision_function.",
         )

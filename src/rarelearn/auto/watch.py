@@ -79,7 +79,8 @@ class Watch:
     def count(self, X: Matrix, most_rows: int) -> Floats:
         """Columns by bins, from rows spread evenly, and scaled to them all."""
         counts = np.zeros((len(self.columns), N_BINS))
-        _count(*flat_view(X), len(X), most_rows, *self._binning, counts)
+        binning = self.columns, self.blanks, self.binnings, self.cuts
+        _count(*flat_view(X), len(X), most_rows, *binning, counts)
         return counts
 
     def drift(self, counts: Floats, n_rows: int) -> Floats:
@@ -89,10 +90,6 @@ class Watch:
     @cached_property
     def of_what_matters(self) -> "Watch":
         return Watch(*(getattr(self, field.name)[self.matters] for field in fields(self)))
-
-    @property
-    def _binning(self) -> tuple[Array, ...]:
-        return self.columns, self.blanks, self.binnings, self.cuts
 
     @cached_property
     def matters(self) -> Bools:

@@ -13,6 +13,8 @@ _FEW_RARE, _COARSE_BINS, _FINE_BINS = 500, 31, 127
 # The rates of this many categories are noisy themselves, which doubles the rare rows needed.
 _MANY_CATEGORIES = 50
 _FEWEST_DRAWN, _DRAWN_PER_ROOT_OF_RARE = 6000.0, 150
+# Rescoring this many rows costs what growing on one does, so a long table affords twice the sample.
+_RESCORED_PER_DRAWN = 50
 _FEWEST_TREES, _MOST_TREES, _ROWS_PER_TREE, _MOST_TREES_BY_COLUMNS = 100, 600, 4, 300_000
 _SHALLOWEST, _DEEPEST, _ROWS_PER_LEAF = 3, 7, 16
 # The learning rate of 100 trees at the usual pace; and how it falls with more trees.
@@ -40,7 +42,8 @@ class Census:
     @property
     def sample_size(self) -> float:
         for_rare = _DRAWN_PER_ROOT_OF_RARE * math.sqrt(self.n_rare)
-        return max(_FEWEST_DRAWN, for_rare, self.n_rows / MOST_ROWS_PER_DRAWN)
+        affordable = min(2 * for_rare, self.n_rows / _RESCORED_PER_DRAWN)
+        return max(_FEWEST_DRAWN, for_rare, affordable, self.n_rows / MOST_ROWS_PER_DRAWN)
 
     @property
     def l2(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rarelearn.boosting.rows import gather_rows
+from rarelearn.geometry.sampling import draw_by_weight
 from rarelearn.geometry.space import MetricSpace, fit_space
 from rarelearn.runtime.arrays import Bools, Bytes, Floats, Ints, Matrix, Singles
 from rarelearn.runtime.kernels import kernel
@@ -93,9 +94,7 @@ class EstimatorLearner:
         if has_fit_parameter(model, "sample_weight"):
             model.fit(self._points[rows], self._y[rows], sample_weight=weights / weights.mean())
         else:
-            # One row of each class is certain, as most classifiers refuse a single class.
-            certain = rows[[self._y[rows].argmax(), self._y[rows].argmin()]]
-            drawn = np.r_[certain, self._rng.choice(rows, len(rows), p=weights / weights.sum())]
+            drawn = rows[draw_by_weight(self._y[rows], weights, self._rng)]
             model.fit(self._points[drawn], self._y[drawn])
         self._fitted.append(model)
         return model.predict(self._points).astype(bool)

@@ -15,6 +15,8 @@ HELD_SHARE = 0.12
 # With fewer rare rows than this, a held-out share is too noisy to steer by and too dear to lose.
 MIN_RARE_TO_HOLD = 200
 _TREES_PER_DRAW = 16
+# The first trees move the scores most, so their samples go stale soonest; less so an ample one.
+_FIRST_TREES, _FIRST_TREES_IF_AMPLE, _AMPLE_SHARE = 2, 4, 1 / 8
 # Held-out gains below this share of the total are mostly noise.
 _LEAST_PROGRESS = 2e-3
 # Once the held-out rows have had their say, this share of trees more is grown on all the rows.
@@ -40,6 +42,8 @@ class ImportancePlan:
         self.calibration = np.array([1.0, 0.0])
         self._floor, self._last_tree = floor_for(census.sample_size, census.n_rows), n_estimators
         self._watch_until = int(n_estimators / (1 + _CLOSING_SHARE)) if watches else 0
+        is_ample = census.sample_size >= _AMPLE_SHARE * census.n_rows
+        self._first_trees = _FIRST_TREES_IF_AMPLE if is_ample else _FIRST_TREES
         self._n_grown = self._batch_size = self._best_at = 0
         self._setbacks = self._gain = self._best_gain = 0.0
         counts = np.array([census.n_rows - census.n_rare, census.n_rare], dtype=np.float32)
@@ -50,8 +54,7 @@ class ImportancePlan:
         left = (self._watch_until if watching else self._last_tree) - self._n_grown
         if left <= 0:
             return None
-        # The first trees move the scores most, so their samples go stale soonest.
-        fresh_for = min(_TREES_PER_DRAW, max(2, self._n_grown // 2))
+        fresh_for = min(_TREES_PER_DRAW, max(self._first_trees, self._n_grown // 2))
         sees_every_row = self._level == math.inf and not watching
         self._batch_size = min(left, 4 * _TREES_PER_DRAW if sees_every_row else fresh_for)
         return Batch(

@@ -63,8 +63,10 @@ class Prepared(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         self.schema_, matrix = fit_schema(X, self.categorical)
-        self.space_ = fit_space(matrix, self.schema_.n_categories, 1)
-        self.means_ = np.ma.masked_invalid(matrix).mean(axis=0).filled(0)
+        if self.keeps_columns:
+            self.means_ = np.ma.masked_invalid(matrix).mean(axis=0).filled(0)
+        else:
+            self.space_ = fit_space(matrix, self.schema_.n_categories, 1)
         points = self._from_matrix(matrix)
         if self.sampler is not None:
             points, y = _shrunk(clone(self.sampler), y).fit_resample(points, y)

@@ -16,7 +16,7 @@ from rarelearn.estimator import TableEstimator
 from rarelearn.evaluation.baselines import BASELINES, Prepared, after_sampler, make_baseline
 from rarelearn.evaluation.problems import Problem
 from rarelearn.evaluation.scoring import class_scores
-from rarelearn.methods.foreign import has_pipeline, keyword_for, with_unset
+from rarelearn.methods.foreign import gives_scores, has_pipeline, keyword_for, with_unset
 from rarelearn.methods.registry import METHODS, make_method
 from rarelearn.runtime.arrays import Ints
 from rarelearn.runtime.errors import check_choice, require
@@ -96,8 +96,7 @@ def _forms(contender: Any, problem: Problem) -> Iterator[tuple[Any, Any]]:
 
 def _build(contender: Any, problem: Problem) -> Any:
     if not isinstance(contender, str):
-        ranks = hasattr(contender, "predict_proba") or hasattr(contender, "decision_function")
-        is_sampler = hasattr(contender, "fit_resample") and not ranks
+        is_sampler = hasattr(contender, "fit_resample") and not gives_scores(contender)
         return after_sampler(clone(contender)) if is_sampler else clone(contender)
     if contender == "auto":
         positive = problem.classes.tolist()[problem.positive]

@@ -69,19 +69,18 @@ def judge(scored: Scored, truth: Truth, segments: Segments | None = None) -> Eva
     outcomes = Outcomes(codes.clip(0), scored.probabilities, weight, units, positive)
     prices = scored.prices(outcomes.y) if has_labels else None
 
-    def figures(rows: Array) -> dict[str, Estimate]:
+    def figures(rows: Array, is_segment: bool) -> dict[str, Estimate]:
         own, decided = outcomes.take(rows), predicted[rows]
         alerts = {"alert_rate": estimate_alerts(own, decided)}
         if not has_labels:
             return alerts | estimate_implied(own, decided)
+        found = estimate_outcomes(own, decided)
         money = {} if prices is None else estimate_money(own, prices[rows], decided)
-        return _defined(estimate_outcomes(own, decided), own, decided) | alerts | money
+        return (_defined(found, own, decided) if is_segment else found) | alerts | money
 
     rows = np.flatnonzero(is_judged)
-    # For all the rows every metric is given, even the precision of no alerts.
-    every = estimate_outcomes(outcomes.take(rows), predicted[rows]) if has_labels else {}
     result = Evaluation(
-        every | figures(rows),
+        figures(rows, is_segment=False),
         outcomes.take(rows) if has_labels else None,
         classes,
         positive,
@@ -100,7 +99,7 @@ def judge(scored: Scored, truth: Truth, segments: Segments | None = None) -> Eva
     return replace(
         result,
         split=segments,
-        by={label: figures(own) for label, own in parts.items()},
+        by={label: figures(own, is_segment=True) for label, own in parts.items()},
         sizes={label: len(own) for label, own in parts.items()},
     )
 

@@ -68,7 +68,7 @@ def nearest_within(points: Singles, k: int, n_threads: int) -> tuple[Ints, Singl
 
 def _suits_tree(n_references: int, n_axes: int) -> bool:
     """A tree's query grows dearer with each axis, a scan's with each reference."""
-    return n_axes <= 10 and n_references > 4000 * 1.55**n_axes
+    return n_axes <= 8 and n_references > 4000 * 1.55**n_axes
 
 
 def _search_tree(

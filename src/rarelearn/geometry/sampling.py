@@ -58,3 +58,8 @@ def apportion(shares: Array, total: int) -> Ints:
     counts = np.floor(exact).astype(np.int64)
     counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
     return counts
+
+
+def draw_by_weight(y: Array, weight: Floats, rng: np.random.Generator) -> Ints:
+    """For a classifier that takes no weights. Most need both classes, so each is certain."""
+    return np.r_[y.argmax(), y.argmin(), rng.choice(len(y), len(y), p=weight / weight.sum())]

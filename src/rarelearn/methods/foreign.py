@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from rarelearn.geometry.sampling import draw_by_weight
 from rarelearn.geometry.space import MetricSpace
 from rarelearn.methods.base import Method
 from rarelearn.methods.placing import place_rows
@@ -21,6 +22,10 @@ from rarelearn.task import Fit, Task
 
 # A forest's probability may be exactly 0, which has no log-odds.
 _LEAST_CHANCE = 1e-6
+
+
+def gives_scores(model: Any) -> bool:
+    return hasattr(model, "predict_proba") or hasattr(model, "decision_function")
 
 
 def has_pipeline(model: Any) -> bool:
@@ -113,11 +118,7 @@ class ForeignMember(Method):
             keyword_for(model, name): values for name, values in given.items() if values is not None
         }
         if task.weight is not None and not keyword_for(model, "sample_weight"):
-            # Drawn by weight instead, with a row of each class for certain.
-            drawn = task.rng("drawn by weight").choice(
-                len(y), len(y), p=task.weight / task.weight.sum()
-            )
-            rows = np.r_[y.argmax(), y.argmin(), drawn]
+            rows = draw_by_weight(y, task.weight, task.rng("drawn by weight"))
             X, y = X.take(rows, axis=0), y[rows]
             told = {keyword: values[rows] for keyword, values in told.items()}
         return model.fit(X, y, **{keyword: values for keyword, values in told.items() if keyword})

@@ -20,6 +20,7 @@ from rarelearn.planning.synthetic import find_filling, find_synthetic
 from rarelearn.planning.timing import find_clocks
 from rarelearn.planning.training import Training
 from rarelearn.runtime.arrays import Array, Bools, Ints
+from rarelearn.runtime.errors import count_rows
 from rarelearn.tables.schema import Schema
 from rarelearn.task import Dataset
 from rarelearn.validation.splitter import Splitter
@@ -118,8 +119,8 @@ class _Planner:
         if not is_stray.any() or (~is_stray).sum() > 2:
             return
         count = self.sample.sizes[is_stray].sum()
-        rows = "1 row has" if count == 1 else f"{count:,} rows have"
-        evidence = f"Only {rows} the label {self._labels(is_stray)}."
+        verb = "has" if count == 1 else "have"
+        evidence = f"Only {count_rows(count)} {verb} the label {self._labels(is_stray)}."
         action = "Left out as stray. If it is a class, name it as pos_label or --positive."
         self._note("labels", "", evidence, action)
         warnings.warn(f"{evidence} {action}", stacklevel=5)

@@ -41,9 +41,10 @@ def find_synthetic(sample: Sample, columns: list[int]) -> Bools:
         share = _pilot(sample, left, blended)
         is_plain = share >= max(_LEAST_SHARE, _FEWEST_ROWS / len(left))
         is_remnant = share > 0 and len(left) < len(rows)
-        control = some(sample.class_rows[rival], len(left))
-        if (is_plain or is_remnant) and 4 * _pilot(sample, control, blended) < share:
-            is_made[left] = _sweep(_cloud(sample, left, blended))
+        if is_plain or is_remnant:
+            control = some(sample.class_rows[rival], len(left))
+            if 4 * _pilot(sample, control, blended) < share:
+                is_made[left] = _sweep(_cloud(sample, left, blended))
     return is_made
 
 

@@ -18,8 +18,8 @@ from rarelearn.trees.ensemble import Trees, descend
 from rarelearn.trees.histograms import (
     GROUP,
     MOST_CUTS,
-    PACKED_TOTAL,
     NO_NODE,
+    PACKED_TOTAL,
     Penalty,
     Split,
     Workspace,

@@ -158,7 +158,9 @@ def _gain(inside: int, total: int, penalty: Penalty) -> np.float32:
 
 
 @inner_vector_kernel
-def find_split(space: Workspace, slot: int, level: int, n_nodes: int, penalty: Penalty, key: int) -> Split:
+def find_split(
+    space: Workspace, slot: int, level: int, n_nodes: int, penalty: Penalty, key: int
+) -> Split:
     """The split of one candidate that gains most over all the level's nodes."""
     feature, cells, gains = space.candidates[slot], space.sums[slot], space.gains
     n_bins = space.n_bins[feature]

@@ -36,6 +36,7 @@ class Graph:
         return name
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        """An attribute that is an array must hold integers."""
         names = [value if isinstance(value, str) else self._constant(value) for value in operands]
         output = f"{self._prefix}{len(self._graph.node)}"
         arrays = {key: value for key, value in attributes.items() if isinstance(value, np.ndarray)}
@@ -44,10 +45,9 @@ class Graph:
         if others.get("domain") == RUNTIME and len(self._model.opset_import) == len(_OPSETS):
             self._model.opset_import.append(onnx.helper.make_opsetid(RUNTIME, 1))
         for key, array in arrays.items():  # The helper would test the type of every element.
-            field = {"f": "floats", "O": "strings"}.get(array.dtype.kind, "ints")
-            attribute = self._graph.node[-1].attribute.add(name=key, type=field.upper())
+            attribute = self._graph.node[-1].attribute.add(name=key, type="INTS")
             for start in range(0, len(array), _CHUNK):
-                getattr(attribute, field).extend(array[start : start + _CHUNK].tolist())
+                attribute.ints.extend(array[start : start + _CHUNK].tolist())
         return output
 
     def cast(self, value: str, dtype: Any) -> str:
@@ -93,17 +93,14 @@ class Graph:
         for name, (value, dtype, shape) in outputs.items():
             self._graph.node.append(onnx.helper.make_node("Identity", [value], [name]))
             self._graph.output.append(_declare(name, dtype, shape))
+        # Part by part, as a message past the limit cannot even be measured.
+        n_bytes = sum(part.ByteSize() + 8 for part in (*self._graph.node, *self._graph.initializer))
         require(
-            self._n_bytes < _MAX_BYTES,
-            f"This model would take {self._n_bytes / 1e9:.1f} GB, and an ONNX file holds 2. Refit "
+            n_bytes < _MAX_BYTES,
+            f"This model would take {n_bytes / 1e9:.1f} GB, and an ONNX file holds 2. Refit "
             'it with fewer trees, or with methods="rareboost".',
         )
         return self._model
-
-    @property
-    def _n_bytes(self) -> int:
-        # Part by part, as a message past the limit cannot even be measured.
-        return sum(part.ByteSize() + 8 for part in (*self._graph.node, *self._graph.initializer))
 
     def _constant(self, value: Any) -> str:
         name = f"{self._prefix}c{len(self._graph.initializer)}"

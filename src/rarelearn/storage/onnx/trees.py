@@ -51,19 +51,22 @@ def _sum_trees(graph: Graph, X: str, binning: Binning, nodes: Nodes, starts: Int
     gaps_last = graph.op("Where", graph.op("Less", bins, 0.5), _ABOVE_EVERY_BIN, bins)
     # A root that is a leaf counts as a branch too, with itself on both sides.
     is_leaf, roots = nodes.child == 0, starts[:-1]
-    branches = np.union1d(np.flatnonzero(~is_leaf), roots)
+    is_branch = ~is_leaf
+    is_branch[roots] = True
+    branches, branch_numbers = np.flatnonzero(is_branch), is_branch.cumsum() - 1
     outside = starts[locate_nodes(starts)[0][branches]] + nodes.child[branches]
     inside = outside + ~is_leaf[branches]
     # Leaves of one value are written once.
-    values, numbers = np.unique(nodes.values * is_leaf, return_inverse=True)
-    numbers = np.where(is_leaf, numbers, np.searchsorted(branches, np.arange(len(is_leaf))))
+    values = np.unique(nodes.values[is_leaf])
+    numbers = branch_numbers.copy()
+    numbers[is_leaf] = np.searchsorted(values, nodes.values[is_leaf])
     low = nodes.low[branches]
     total = graph.op(
         "TreeEnsemble",
         graph.cast(graph.join([bins, gaps_last]), np.float32),
         domain=ML,
         n_targets=1,
-        tree_roots=np.searchsorted(branches, roots),
+        tree_roots=branch_numbers[roots],
         nodes_featureids=nodes.features[branches] + len(binning.columns) * (low == 1),
         nodes_modes=tensor(np.where(low > 1, _EQUAL, _AT_MOST).astype(np.uint8)),
         nodes_splits=tensor(nodes.high[branches].astype(np.float32)),

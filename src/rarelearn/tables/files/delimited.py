@@ -16,6 +16,8 @@ from rarelearn.tables.files.cells import BLOCK_CHARACTERS, Cells, ReadOptions, o
 from rarelearn.tables.files.grid import without_padding, without_totals
 from rarelearn.tables.files.layout import Layout, find_layout, unpadded
 
+_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 128, 16
+
 
 def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
     with ExitStack() as stack:
@@ -36,7 +38,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
                 has_quoting = text[0] == '"' or '\n"' in text or f'{layout.separator}"' in text
             if copy:
                 print(text, end="", file=copy, flush=True)
-        batch_rows = 1 + BLOCK_CHARACTERS * (first.count("\n") + 1) // len(first)
+        batch_rows = _batch_rows(first, len(layout.names))
         lines = enumerate(stack.enter_context(plain.open("rb")), 1)
         n_rows = layout.n_skipped_lines + layout.reads_header
         try:
@@ -49,6 +51,12 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
             raise
         if n_rows < n_lines:  # Cells span lines; or polars let an open quote swallow some rows.
             _refuse_bad_syntax(plain, layout, path)
+
+
+def _batch_rows(first_block: str, n_columns: int) -> int:
+    """Each column of a batch has a fixed cost, so a wide table's batch takes several blocks."""
+    n_blocks = min(_MOST_BLOCKS, 1 + n_columns // _COLUMNS_PER_BLOCK)
+    return 1 + n_blocks * BLOCK_CHARACTERS * (first_block.count("\n") + 1) // len(first_block)
 
 
 def _split(
