@@ -112,6 +112,12 @@ def test_a_huge_tables_sample_is_not_swamped_by_easy_rows(n_rows, n_rare):
     assert drawn_rare >= 1000
 
 
+@given(st.integers(10, 10**6), st.integers(2, 1000))
+def test_a_longer_table_draws_more_rows_but_never_a_larger_share(n_rare, rows_per_rare):
+    short, long = (Census(n_rare * rows_per_rare * times, n_rare, 0.0) for times in (1, 3))
+    assert short.sample_size <= long.sample_size <= 3 * short.sample_size + 1e-6
+
+
 @pytest.mark.parametrize("one_step", [False, True])
 def test_gradient_boosting_matches_literal_newton_steps(one_step):
     task, folds = as_task(*blobs()), np.ones(300, dtype=np.uint8)

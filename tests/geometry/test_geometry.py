@@ -18,7 +18,7 @@ from rarelearn.geometry.linkage import dbscan, density_radii, multi_density_dbsc
 from rarelearn.geometry.neighbours import nearest, nearest_within
 from rarelearn.geometry.partitions import PARTITIONS, partition
 from rarelearn.geometry.row_types import BORDER, NOISE, SAFE, type_rows
-from rarelearn.geometry.sampling import apportion, keep_hardest
+from rarelearn.geometry.sampling import apportion, draw_by_weight, keep_hardest
 from rarelearn.geometry.space import fit_space
 
 
@@ -179,3 +179,11 @@ def test_thinning_keeps_the_hard_rows_and_the_totals():
     kept, counts = keep_hardest(y, np.arange(1000.0), 50, np.random.default_rng(0))
     assert_allclose(np.bincount(y[kept], counts), [970, 30])
     assert kept[counts == 1].tolist() == [*range(30), *range(950, 1000)]
+
+
+@given(seeds)
+def test_a_draw_follows_the_weights_and_holds_both_classes(seed):
+    y, weight = np.arange(3000) == 7, np.repeat([0.0, 1.0, 3.0], 1000)
+    rows = draw_by_weight(y, weight, np.random.default_rng(seed))
+    assert set(y[rows]) == {False, True}
+    assert_allclose(np.bincount(rows // 1000) / len(rows), [0, 0.25, 0.75], atol=0.04)

@@ -10,6 +10,7 @@ import xlsxwriter
 
 from rarelearn import InputError, read_table
 from rarelearn.tables.files import cells, delimited
+from rarelearn.tables.files.reading import Files
 from rarelearn.tables.labels import name_classes
 
 
@@ -17,6 +18,18 @@ from rarelearn.tables.labels import name_classes
 def small_batches(monkeypatch):
     for module in (cells, delimited):
         monkeypatch.setattr(module, "BLOCK_CHARACTERS", 200)
+
+
+@pytest.mark.parametrize(("n_columns", "n_batches"), [(100, 40), (1000, 5), (5000, 3)])
+def test_a_wide_files_batches_are_longer_but_bounded(tmp_path, monkeypatch, n_columns, n_batches):
+    """The file is forty blocks of ten lines."""
+    for module in (cells, delimited):
+        monkeypatch.setattr(module, "BLOCK_CHARACTERS", 10 * 6 * n_columns)
+    table = pl.DataFrame({f"c{at:04}": range(10_000, 10_400) for at in range(n_columns)})
+    table.write_csv(path := tmp_path / "wide.csv")
+    heights = [batch.frame.height for batch in Files.find(path, cells.ReadOptions()).stream()]
+    assert sum(heights) == 400
+    assert len(heights) == pytest.approx(n_batches, rel=0.25)
 
 
 def test_lists_do_not_set_the_decimal_mark(read):

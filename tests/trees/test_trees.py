@@ -72,8 +72,9 @@ def test_a_rows_own_label_never_reaches_its_category_rate():
     assert not np.allclose(after[0], before[0])
 
 
-@given(seeds, st.integers(1, 4), st.sampled_from([0.0, 0.3]))
+@given(seeds, st.integers(1, 8), st.sampled_from([0.0, 0.3]))
 def test_each_level_takes_the_best_of_all_splits(seed, depth, damping):
+    """The deeper trees have many empty leaves."""
     _, features, bins = binned(seed)
     rng = np.random.default_rng(seed)
     g, h = rng.standard_normal(200) + (bins[1] == 0), rng.uniform(0.1, 1, 200)
