@@ -19,6 +19,7 @@ SUITES = {
     "methods": "the published methods' speed beside scikit-learn and imbalanced-learn",
     "scale": "each method's memory on a million rows, and its time against a tenth of them",
     "sampling": "what bounding a step by a sample costs in accuracy",
+    "ablations": "a published method as a member, and DBSCAN-SMOTE's count of neighbours",
     "honesty": "simulations of what the model says about itself: leaks, floors and intervals",
     "planning": "what the Plan costs, and what it finds in the public tables",
     "papers": "each publication's own experiment",

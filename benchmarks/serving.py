@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.generated import numeric_table
 from benchmarks.measure import print_table, timed
 from benchmarks.tables import Tables
-from rarelearn import RareClassifier, to_onnx
+from rarelearn import ForestClassifier, RareClassifier, to_onnx
 
 N_TRAINED, N_ROWS = 200_000, 300_000
 
@@ -45,6 +45,10 @@ def _measure(X: np.ndarray, y: np.ndarray) -> dict:
         seconds, chances = timed(partial(model.predict_proba, new), most=15)
         row |= {f"{name}, AP": average_precision_score(truth, chances[:, 1])}
         row |= {f"{name}, ms": 1000 * seconds}
+    # Members that are named are all kept, at their full size, and score every row.
+    members = ["rareboost", ForestClassifier(100), "additive", "kernel"]
+    whole = RareClassifier(members, random_state=0).fit(X[:N_TRAINED], y[:N_TRAINED])
+    row["no thrift, AP"] = average_precision_score(truth, whole.predict_proba(new)[:, 1])
     graph = to_onnx(ours).SerializeToString()
     exported = onnxruntime.InferenceSession(graph).run(["probabilities"], {"X": new[:10_000]})[0]
     error = np.abs(exported / ours.predict_proba(new[:10_000]) - 1).max()
