@@ -119,6 +119,18 @@ def test_few_people_of_many_rows_and_people_whose_rows_are_unalike():
         assert plan(X.assign(k=who), y).group_column == "k"
 
 
+@settings(max_examples=5)
+@given(seeds)
+def test_the_entity_is_found_though_some_rows_bear_anothers_id(seed):
+    X, y, who = people(noise=0.05)
+    rng = np.random.default_rng(seed)
+    for label in (0, 1):  # Within a class, as a sampler copies them.
+        wrong = np.flatnonzero((y == label) & (rng.random(N) < 0.2))
+        who[wrong] = rng.permutation(who[wrong])
+    y = y * (rng.random(N) < 0.7)  # Labels alone no longer give it away.
+    assert plan(X.assign(k=who), y).group_column == "k"
+
+
 def test_an_amount_that_ties_rows_stays_a_feature():
     X, y, who = people()
     found = plan(X.assign(income=np.exp(plain()[0]["x0"].to_numpy())[who]), y)

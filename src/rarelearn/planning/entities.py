@@ -17,7 +17,7 @@ _FEWEST_VALUES, _FEWEST_PAIRS = 12, 10
 COMMON_SHARE = 0.1
 # Of the rare rows, at least this share has a relative.
 _LEAST_RELATED = 0.25
-_MOST_PAIRS, _MOST_COLUMNS = 400, 50
+_MOST_PAIRS, _MOST_COLUMNS, _FEWEST_THROUGHOUT = 400, 50, 3
 # Shared labels are enough if the groups are this many and this small.
 _MANY_VALUES, _SMALL_GROUP = 50, 100
 # The less that labels agree, the more alike the rows must be; at last, in fine-grained columns.
@@ -111,14 +111,26 @@ class _Compared:
             np.abs(self._ranks[:, rows] - self._ranks[:, to]) for to in (relatives, strangers)
         )
         varies = ((far > 0).mean(axis=1) > 0.25) & (self._columns != own)
+        throughout = _likeness_throughout(near[varies & self._is_fine], far[varies & self._is_fine])
         near, far = (
             np.where(self._is_category[:, None], gaps > 0, gaps).mean(axis=1)
             for gaps in (near, far)
         )
         gains = (np.sort(1 - near[used] / far[used]) for used in (varies, varies & self._is_fine))
-        return [
+        in_any, in_fine = (
             float(one[-max(2, len(one) // 2) :].mean()) if len(one) > 1 else 0.0 for one in gains
-        ]
+        )
+        return [in_any, max(in_fine, throughout)]
+
+
+def _likeness_throughout(near: Ints, far: Ints) -> float:
+    """Of the median pair, as some rows may bear another's id: reused, or copied by a sampler.
+
+    Columns derived from one another pass that test too, so the least alike column counts.
+    """
+    if len(near) < _FEWEST_THROUGHOUT:
+        return 0.0
+    return float((1 - np.median(near, axis=1) / np.median(far, axis=1).clip(1)).min())
 
 
 def _measure(sample: Sample, at: int, tally: _Tally, compared: _Compared) -> Entity | None:
