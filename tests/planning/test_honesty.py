@@ -13,6 +13,9 @@ from support import imbalanced_learn, logistic_rows, quick
 from benchmarks.leaks import FAMILIES, make_leaky
 from rarelearn import RareClassifier, compare, load, profile, read_table
 from rarelearn.cli.main import run
+from rarelearn.planning.planner import Controls, make_plan
+from rarelearn.planning.roles import Roles
+from rarelearn.planning.training import read_training
 
 
 def reported(model):
@@ -102,3 +105,13 @@ def test_a_recall_floor_holds_on_later_payments(public_data, categorical):
     frauds = new.filter(TX_FRAUD=1)[:, :-1]
     assert 0.65 <= model.fit(old[:, :-1], old[:, -1]).predict(frauds).mean() < 0.9
     assert model.plan_.time_column == "TX_DATETIME"
+
+
+def test_made_rows_that_crowd_a_segments_end_all_go():
+    """Ten thousand rows are made between relatives that are a few hundred rounding steps apart."""
+    table = make_leaky(("smote", "relatives"), 6)
+    training = read_training(table.X, table.y, Roles(), None, None, 1)
+    kept = table.X.index[make_plan(training, Controls()).rows]
+    n_real = (table.original["y"] == "bad").sum()
+    assert (kept >= len(table.original)).sum() < n_real / 10
+    assert (kept < len(table.original)).sum() > len(table.original) - n_real / 10

@@ -14,7 +14,7 @@ _PILOT_ROWS, _PILOT_NEIGHBOURS, _PILOT_CELLS = 100, 48, 1_000_000
 # A class was oversampled if this share of it lies between others, and far less of another class.
 _LEAST_SHARE, _FEWEST_ROWS = 0.1, 5
 # Each sweep removes rows, so that the next one's neighbours reach further.
-_SWEEPS, _SWEEP_PAIRS = (24, 48, 96, 384, 1536), 1e9
+_SWEEPS, _SWEEP_PAIRS, _END_ROUNDS = (24, 48, 96, 384, 1536), 1e9, 6
 # How unlikely a chance alignment must be, in nats: to suspect a class, to drop one of its rows,
 # and to bear out another sign, which a control then keeps honest.
 _TO_SUSPECT, _TO_DROP, _TO_CONFIRM = 4.0, 3.0, (3.0, -3.0, -6.0)
@@ -135,10 +135,15 @@ def _sweep(cloud: Cloud) -> Bools:
             break
         is_made[left] = cloud.between(left, left, k, _TO_DROP)
     # What is left of them lies at the very end of a segment. There a row and its parent may each
-    # seem to be between the other and a third, and only one of the two must go.
-    left = np.flatnonzero(~is_made)
-    is_near_end, twins = cloud.between(left, left, _SWEEPS[2], _TO_DROP, 0.5), cloud.twins(left)
-    is_made[left] = is_near_end & (~is_near_end[twins] | (twins < np.arange(len(left))))
+    # seem to be between the other and a third, and only one of the two must go. If both were made,
+    # the other goes in a later round.
+    for _ in range(_END_ROUNDS):
+        left = np.flatnonzero(~is_made)
+        is_near_end = cloud.between(left, left, _SWEEPS[2], _TO_DROP, 0.5)
+        if not is_near_end.any():
+            break
+        twins = cloud.twins(left)
+        is_made[left] = is_near_end & (~is_near_end[twins] | (twins < np.arange(len(left))))
     return is_made
 
 
