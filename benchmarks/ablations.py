@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.metrics import average_precision_score
+from sklearn.model_selection import cross_val_score
 
 from benchmarks.accuracy import pooled_scores
 from benchmarks.measure import print_table
@@ -40,8 +40,4 @@ def neighbours(tables: Tables) -> None:
 
 
 def _mean_ap(model: Any, X: Any, y: np.ndarray) -> float:
-    scored = (
-        (y[test], model.fit(X[train], y[train]).predict_proba(X[test])[:, 1])
-        for train, test in folds(y)
-    )
-    return float(np.mean([average_precision_score(*pair) for pair in scored]))
+    return cross_val_score(model, X, y, cv=folds(y), scoring="average_precision").mean()

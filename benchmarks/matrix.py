@@ -30,15 +30,13 @@ from benchmarks import peers
 from benchmarks.cells import CAP, FELT, Cell, print_matrix
 from benchmarks.measure import timed
 from benchmarks.peer_scripts import SCRIPTS
-from benchmarks.processes import MOST_RUNS, RARELEARN, peer_seconds, script, seconds_of
+from benchmarks.processes import MOST_RUNS, PATIENCE, RARELEARN, peer_seconds, script, seconds_of
 from benchmarks.shapes import SHAPES
 from benchmarks.tables import Tables
 
 Job = Callable[[], Any]
 # Past this many seconds a cell is timed through one container only, as conversion is lost in it.
 _SLOW = 3.0
-# Long enough for a second run of a brief job, whose first may have had imports to wait for.
-_PATIENCE = 1.0
 _CATBOOST_FOR_SCRIPTS = """
 import sys, catboost, pandas as pd
 X = pd.read_csv(sys.argv[1], nrows=50_000).groupby("y").head(60); y = X.pop("y")
@@ -120,7 +118,7 @@ def _take_turns(jobs: list[Job], rivals: list[Job]) -> Cell:
     ours: list[float] = []
     for job in jobs:
         if not ours or ours[0] < _SLOW:
-            ours.append(timed(job, _PATIENCE, MOST_RUNS)[0])
+            ours.append(timed(job, PATIENCE, MOST_RUNS)[0])
     if max(ours) <= FELT:
         return Cell(ours, np.nan)
     return Cell(ours, float(np.fmin.reduce([peer_seconds(job, CAP * max(ours)) for job in rivals])))

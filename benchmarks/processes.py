@@ -16,7 +16,8 @@ from benchmarks.measure import timed
 
 RARELEARN = [sys.executable, "-m", "rarelearn"]
 # A call, ours or a peer's, is repeated this often, or for this many seconds. The least time counts.
-MOST_RUNS, PATIENCE = 15, 0.5
+# That leaves a brief job a second run, as its first may have had imports to wait for.
+MOST_RUNS, PATIENCE = 15, 1.0
 
 
 def seconds_of(command: list[Any], limit: float | None = None, most: int = 1) -> float:

@@ -107,7 +107,7 @@ def test_a_recall_floor_holds_on_later_payments(public_data, categorical):
     assert model.plan_.time_column == "TX_DATETIME"
 
 
-def test_made_rows_that_crowd_a_segments_end_all_go():
+def test_made_rows_that_crowd_a_segments_end_nearly_all_go():
     """Ten thousand rows are made between relatives that are a few hundred rounding steps apart."""
     table = make_leaky(("smote", "relatives"), 6)
     training = read_training(table.X, table.y, Roles(), None, None, 1)
